@@ -25,7 +25,12 @@ pub fn prepare_guarded(bytes: &[u8], kinds: &[&Kind]) -> wasmtime::Result<Instan
     held.map(|_| prepared)
 }
 
-pub fn prepare(engine: &Engine, bytes: &[u8], kinds: &[&Kind]) -> wasmtime::Result<InstancePre<Guest>> {
+/// With every access checked in code, which takes little address space.
+pub fn prepare_compact(bytes: &[u8], kinds: &[&Kind]) -> wasmtime::Result<InstancePre<Guest>> {
+    prepare(&Engine::new(&config::for_target(env!("BOUNDARY_TARGET"))?)?, bytes, kinds)
+}
+
+fn prepare(engine: &Engine, bytes: &[u8], kinds: &[&Kind]) -> wasmtime::Result<InstancePre<Guest>> {
     wasmtime::ensure!(!bytes.starts_with(b"\0asm\x01"), "it is a core module; wrap it with `cargo xtask component`");
     wasmtime::ensure!(bytes.starts_with(b"\0asm"), "it is not a WASM component, and precompiled code is never loaded");
     let component = Component::from_binary(engine, bytes)?;

@@ -4,18 +4,17 @@ use std::collections::HashMap;
 
 use boundary_compiler::Kind;
 use boundary_protocol::{Assessment, Task};
-use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::{Engine, Trap};
+use wasmtime::Trap;
+use wasmtime::component::{InstancePre, Linker};
 
 use crate::allowance::OutOfMemory;
 use crate::bundle::Bundle;
-use crate::component::{Instance, instantiate, prepare, prepare_guarded};
-use crate::config;
+use crate::component::{Instance, instantiate, prepare_compact, prepare_guarded};
 use crate::evidence::CheckState;
 use crate::imports::{self, Guest};
+use crate::precompiled::builtin_component;
 
 pub struct Runtime {
-    engine: Engine,
     builtin: InstancePre<Guest>,
     /// The components of other bundles, by the kinds that they serve.
     bundled: HashMap<String, InstancePre<Guest>>,
@@ -23,22 +22,14 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn new() -> Result<Self, String> {
-        Self::load().map_err(|error| {
-            format!(
-                "the probes cannot run here ({error:#}). If executable memory is forbidden, run boundary outside the sandbox \
-                 with --via: the worker then needs none"
-            )
-        })
+        Self::load().map_err(|error| format!("the probes cannot run here: {error:#}"))
     }
 
     fn load() -> wasmtime::Result<Self> {
-        let engine = Engine::new(&config::for_target(env!("BOUNDARY_TARGET"))?)?;
-        // SAFETY: this is native code, but the build script made it and it is part of this binary.
-        let component =
-            unsafe { Component::deserialize(&engine, include_bytes!(concat!(env!("OUT_DIR"), "/builtin.cwasm")))? };
-        let mut linker = Linker::new(&engine);
+        let component = builtin_component()?;
+        let mut linker = Linker::new(component.engine());
         imports::link(&mut linker)?;
-        Ok(Self { builtin: linker.instantiate_pre(&component)?, engine, bundled: HashMap::new() })
+        Ok(Self { builtin: linker.instantiate_pre(&component)?, bundled: HashMap::new() })
     }
 
     /// Compiles a bundle's components, and refuses any that does not fit its manifest.
@@ -46,8 +37,8 @@ impl Runtime {
         for (file, bytes) in &bundle.components {
             let kinds: Vec<&Kind> =
                 bundle.shelf.manifest.kinds_with_component().filter(|kind| kind.component == *file).collect();
-            let prepared = prepare_guarded(bytes, &kinds).or_else(|_| prepare(&self.engine, bytes, &kinds));
-            let prepared = prepared.map_err(|error| format!("{file} does not fit its manifest: {error:#}"))?;
+            let prepared = prepare_guarded(bytes, &kinds).or_else(|_| prepare_compact(bytes, &kinds));
+            let prepared = prepared.map_err(|error| refusal(file, &error))?;
             self.bundled.extend(kinds.iter().map(|kind| (kind.id(), prepared.clone())));
         }
         Ok(())
@@ -78,6 +69,16 @@ impl Runtime {
             *spare = Some(instance);
         }
         (state, assessed.map(|(assessment,)| assessment).map_err(|error| crash(&error)))
+    }
+}
+
+fn refusal(file: &str, error: &wasmtime::Error) -> String {
+    match format!("{error:#}") {
+        cause if cause.contains("make memory executable") => format!(
+            "{file} needs executable memory, which is forbidden here ({cause}). Run boundary outside the sandbox \
+             with --via: the worker needs none"
+        ),
+        cause => format!("{file} does not fit its manifest: {cause}"),
     }
 }
 

@@ -13,6 +13,7 @@ mod config;
 mod engine;
 mod evidence;
 mod imports;
+mod precompiled;
 mod schedule;
 mod wasi;
 
