@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::claim::{Claim, Claims, Index, is_expired};
+use crate::expand::Rule;
 use crate::manifest::Kind;
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
@@ -10,15 +11,28 @@ use crate::target::Shape;
 
 impl<'a> Claims<'a> {
     /// Carves the opposite rules out of those that expect `wide`.
-    pub(super) fn carve(&mut self, wide: Expected) {
-        let is_wide = |claim: &Claim<'_>| claim.rule.expected == Some(wide);
+    pub(super) fn carve(&mut self, rules: &[Rule<'_>], wide: Expected) {
+        let wide_kinds = kinds(rules.iter().filter(|rule| rule.expected == Some(wide)));
+        let narrow_kinds = kinds(rules.iter().filter(|rule| rule.expected.is_some_and(|expected| expected != wide)));
+        let may_carve = |narrow: &Kind, other: &Kind| {
+            std::ptr::eq(narrow, other) || (wide == Expected::Deny && other.carved_by.iter().any(|id| narrow.is(id)))
+        };
+        let is_wide = |claim: &Claim<'_>| {
+            claim.rule.expected == Some(wide) && narrow_kinds.iter().any(|narrow| may_carve(narrow, claim.rule.kind))
+        };
+        let is_narrow = |claim: &Claim<'_>| {
+            claim.rule.expected != Some(wide) && wide_kinds.iter().any(|other| may_carve(claim.rule.kind, other))
+        };
         let index = Index::new(&self.all, is_wide);
         let mut listed: HashMap<*const Kind, Vec<usize>> = HashMap::new();
         for (at, claim) in self.all.iter().enumerate().filter(|(_, claim)| is_wide(claim) && claim.target.listed) {
             listed.entry(claim.rule.kind).or_default().push(at);
         }
         for position in 0..self.all.len() {
-            if is_wide(&self.all[position]) || is_expired(self.all[position].rule, self.today) || self.is_past_limit() {
+            if !is_narrow(&self.all[position])
+                || is_expired(self.all[position].rule, self.today)
+                || self.is_past_limit()
+            {
                 continue;
             }
             let narrow = self.all[position].clone();
@@ -28,10 +42,11 @@ impl<'a> Claims<'a> {
             self.compared += entries.map_or(0, Vec::len);
             touched.extend(entries.into_iter().flatten().filter(|&&entry| {
                 let entry = &self.all[entry];
-                narrow.covers(entry) || (matches!(entry.shape, Shape::Name(_)) && is_glob_pair(entry, &narrow))
+                narrow.covers(entry) || (matches!(entry.shape(), Shape::Name(_)) && is_glob_pair(entry, &narrow))
             }));
             touched.sort_unstable();
             touched.dedup();
+            touched.retain(|&claim| may_carve(narrow.rule.kind, self.all[claim].rule.kind));
             for claim in touched {
                 self.carve_one(claim, &narrow);
             }
@@ -39,17 +54,10 @@ impl<'a> Claims<'a> {
     }
 
     fn carve_one(&mut self, position: usize, narrow: &Claim<'a>) {
-        let wide = &self.all[position];
-        let same_kind = wide.is_same_kind(narrow);
-        if !same_kind
-            && (narrow.rule.expected != Some(Expected::Allow)
-                || !wide.rule.kind.carved_by.iter().any(|id| narrow.rule.kind.is(id)))
-        {
-            return;
-        }
         self.count_exception(&narrow.target.text);
         let wide = &self.all[position];
-        let swallowed = narrow.covers(wide) || matches!(wide.shape, Shape::Endpoint(_));
+        let same_kind = wide.is_same_kind(narrow);
+        let swallowed = narrow.covers(wide) || matches!(wide.shape(), Shape::Endpoint(_));
         if swallowed && same_kind && wide.target.listed == narrow.target.listed {
             if wide.rule.expected == Some(Expected::Deny) {
                 let what = if wide.target.listed || wide.target.text.is_empty() {
@@ -75,6 +83,13 @@ impl<'a> Claims<'a> {
             }
         }
     }
+}
+
+fn kinds<'a>(rules: impl Iterator<Item = &'a Rule<'a>>) -> Vec<&'a Kind> {
+    let mut kinds: Vec<&Kind> = rules.map(|rule| rule.kind).collect();
+    kinds.sort_unstable_by_key(|kind| std::ptr::from_ref(*kind));
+    kinds.dedup_by_key(|kind| std::ptr::from_ref(*kind));
+    kinds
 }
 
 /// Two name globs can overlap although neither covers the other.

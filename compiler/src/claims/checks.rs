@@ -47,6 +47,7 @@ impl Claims<'_> {
                 .or_insert_with(|| kind.grants.iter().filter_map(|grant| Template::parse(grant).ok()).collect());
             for mut check in std::iter::once(check).chain(facets) {
                 templates.iter().for_each(|template| template.grant(&mut check));
+                check.grants.shrink_to_fit();
                 checks.push(check);
             }
         }

@@ -1,5 +1,7 @@
 //! The claims of a spec, which carving and waiving change before they become checks.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::expand::{Rule, Target};
@@ -14,21 +16,29 @@ use crate::target::Shape;
 #[derive(Clone)]
 pub(super) struct Claim<'a> {
     pub rule: &'a Rule<'a>,
-    pub target: Target,
-    pub shape: Shape,
+    pub target: Cow<'a, Target>,
+    /// Parsed when it is first compared, which most claims never are.
+    shape: OnceCell<Box<Shape>>,
     pub except: Vec<String>,
     pub waiver: Option<&'a Rule<'a>>,
     pub removed_by: Option<Span>,
 }
 
 impl<'a> Claim<'a> {
-    pub(super) fn new(rule: &'a Rule<'a>, target: &Target) -> Self {
-        let shape = Shape::of(rule.kind, &target.text);
-        Self { rule, target: target.clone(), shape, except: Vec::new(), waiver: None, removed_by: None }
+    pub(super) fn new(rule: &'a Rule<'a>, target: Cow<'a, Target>) -> Self {
+        Self { rule, target, shape: OnceCell::new(), except: Vec::new(), waiver: None, removed_by: None }
+    }
+
+    pub(super) fn each_of(rule: &'a Rule<'a>) -> impl Iterator<Item = Self> {
+        rule.targets.iter().map(move |target| Self::new(rule, Cow::Borrowed(target)))
+    }
+
+    pub(super) fn shape(&self) -> &Shape {
+        self.shape.get_or_init(|| Box::new(Shape::of(self.rule.kind, &self.target.text)))
     }
 
     pub(super) fn covers(&self, other: &Self) -> bool {
-        self.shape.covers(&other.shape, &other.target.text)
+        self.shape().covers(other.shape(), &other.target.text)
     }
 
     pub(super) fn option(&self, name: &str) -> Option<&str> {
@@ -58,14 +68,14 @@ impl Index {
     pub(super) fn new(claims: &[Claim<'_>], keep: impl Fn(&Claim<'_>) -> bool) -> Self {
         let mut anchors: HashMap<String, Vec<usize>> = HashMap::new();
         for (position, claim) in claims.iter().enumerate().filter(|(_, claim)| keep(claim)) {
-            anchors.entry(claim.shape.anchor(&claim.target.text)).or_default().push(position);
+            anchors.entry(claim.shape().anchor(&claim.target.text)).or_default().push(position);
         }
         Self(anchors)
     }
 
     /// Finds no more once `compared` is past its limit.
     pub(super) fn covering(&self, claims: &[Claim<'_>], narrow: &Claim<'_>, compared: &mut usize) -> Vec<usize> {
-        let anchors = narrow.shape.wider_anchors(&narrow.target.text);
+        let anchors = narrow.shape().wider_anchors(&narrow.target.text);
         let candidates = anchors.iter().filter_map(|anchor| self.0.get(anchor)).flatten().copied().take_while(|_| {
             *compared += 1;
             *compared <= COMPARISONS

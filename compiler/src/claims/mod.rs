@@ -12,14 +12,14 @@ use crate::load::SpecFiles;
 use crate::plan::{Check, Expected, Omission};
 use crate::problem::{Code, Problem};
 
-pub(crate) fn checks(
-    rules: &[Rule<'_>],
-    specs: &SpecFiles,
-    today: &str,
-    problems: &mut Vec<Problem>,
+pub(crate) fn checks<'a>(
+    rules: &'a [Rule<'a>],
+    specs: &'a SpecFiles,
+    today: &'a str,
+    problems: &'a mut Vec<Problem>,
 ) -> (Vec<Check>, Vec<Omission>) {
     let claiming = rules.iter().filter(|rule| rule.expected.is_some());
-    let all = claiming.flat_map(|rule| rule.targets.iter().map(move |target| Claim::new(rule, target))).collect();
+    let all = claiming.flat_map(Claim::each_of).collect();
     let mut claims = Claims { all, specs, today, problems, exceptions: 0, compared: 0 };
     for rule in rules.iter().filter(|rule| is_expired(rule, today)) {
         let until = rule.until.as_ref().map_or(rule.span, |until| until.span);
@@ -29,8 +29,8 @@ pub(crate) fn checks(
             .push(problem.at(until, "this date has passed").help("remove it, or renew it if it is still needed"));
     }
     if rules.iter().any(|rule| rule.expected == Some(Expected::Allow)) {
-        claims.carve(Expected::Deny);
-        claims.carve(Expected::Allow);
+        claims.carve(rules, Expected::Deny);
+        claims.carve(rules, Expected::Allow);
     }
     if rules.iter().any(|rule| rule.expected.is_none()) {
         claims.waive(rules);

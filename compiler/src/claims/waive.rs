@@ -1,5 +1,6 @@
 //! A waiver accepts the failure of a kind, of a target, or of a part of a target.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::claim::{Claim, Claims, Index, is_expired};
@@ -15,8 +16,7 @@ impl<'a> Claims<'a> {
             .iter()
             .filter(|rule| rule.expected.is_none() && !is_expired(rule, self.today))
             .partition(|rule| rule.targets.is_empty());
-        let named: Vec<Claim<'_>> =
-            of_targets.iter().flat_map(|rule| rule.targets.iter().map(|target| Claim::new(rule, target))).collect();
+        let named: Vec<Claim<'_>> = of_targets.into_iter().flat_map(Claim::each_of).collect();
         let mut used = self.waive_whole_claims(&of_kinds, &named);
         let index = Index::new(&self.all, |_| true);
         for waiver in &named {
@@ -79,12 +79,13 @@ impl<'a> Claims<'a> {
             self.count_exception(&waiver.target.text);
             if self.may_weaken(position, waiver.target.span, "waives part of") {
                 let claim = &mut self.all[position];
-                let mut target = Target { text: waiver.target.text.clone(), template: None, ..claim.target.clone() };
+                let mut target =
+                    Target { text: waiver.target.text.clone(), template: None, ..Target::clone(&claim.target) };
                 if claim.rule.kind.target == TargetType::Range {
                     target.options.insert("ranges".into(), target.text.clone());
                 }
-                part.get_or_insert_with(|| Claim { waiver: Some(waiver.rule), ..Claim::new(claim.rule, &target) });
-                claim.except.push(target.text);
+                claim.except.push(target.text.clone());
+                part.get_or_insert_with(|| Claim::new(claim.rule, Cow::Owned(target))).waiver = Some(waiver.rule);
             }
         }
         self.all.extend(part);
