@@ -5,8 +5,9 @@ use rustix::fs::FileType;
 
 use super::context::Context;
 use super::place::{self, Anchor, Place};
-use super::trail::{Trail, real_path};
+use super::trail::Trail;
 use super::walk::Walk;
+use crate::kernel::Status;
 
 /// Settings and programs deep in a home link into these, and none of that is the user's own.
 const SHARED_TREES: [&str; 5] = ["/dev", "/etc", "/opt", "/proc", "/sys"];
@@ -26,20 +27,21 @@ struct Origins<'a> {
 pub fn add(context: &Context<'_>, for_writing: bool, pattern: &str, matches: &[String], found: &mut Found) {
     let mut origins = Origins { context, pattern, for_writing, found };
     let base = pattern::base(pattern);
-    let real_base = real_path(context.kernel, base);
     let is_glob = base != pattern;
-    for name in std::iter::once(base).chain(matches.iter().map(String::as_str).filter(|name| *name != base)) {
+    let trail = Trail::follow(context.kernel, base);
+    let real_base = trail.real();
+    origins.add_trail(base, &trail, true);
+    for name in matches.iter().filter(|name| *name != base) {
         let trail = Trail::follow(context.kernel, name);
-        origins.add_lineage(&trail);
-        origins.add_if_hard_linked(name, &trail.real());
         let is_elsewhere = path::below(&trail.real(), &real_base) != path::below(name, base);
-        if name == base || is_elsewhere {
-            origins.add_places(name, &trail.real());
-        }
+        origins.add_trail(name, &trail, is_elsewhere);
+    }
+    if trail.missing.as_ref().is_some_and(|(_, miss)| miss.is_absent()) && matches.is_empty() {
+        return;
     }
     let contents = Contents::of(context, if is_glob { matches.to_vec() } else { vec![base.into()] }, DEPTH);
     for (child, _) in contents.children.iter().filter(|(_, kind)| !is_glob && kind.is_file()) {
-        origins.add_if_hard_linked(child, child);
+        origins.add_if_hard_linked(child, context.kernel.status(child).ok());
     }
     for link in &contents.links {
         origins.add_link(link, &real_base);
@@ -87,6 +89,14 @@ impl Origins<'_> {
         self.found.origins.push(Origin { pattern, name, device: place.anchor.to_string(), path: place.path });
     }
 
+    fn add_trail(&mut self, name: &str, trail: &Trail, with_places: bool) {
+        self.add_lineage(trail);
+        self.add_if_hard_linked(name, trail.status(self.context.kernel, &trail.real()));
+        if with_places {
+            self.add_places(name, trail);
+        }
+    }
+
     /// Dotfile managers leave only links behind, and what they lead to may be mounted.
     fn add_link(&mut self, link: &str, real_base: &str) {
         let base = pattern::base(self.pattern);
@@ -102,9 +112,7 @@ impl Origins<'_> {
             Err(miss) => self.for_writing || miss.is_refused(),
         };
         if is_users && is_apart && holds_data() {
-            self.add_lineage(&trail);
-            self.add_if_hard_linked(link, &real);
-            self.add_places(link, &real);
+            self.add_trail(link, &trail, true);
         }
     }
 
@@ -139,16 +147,16 @@ impl Origins<'_> {
         }
     }
 
-    fn add_if_hard_linked(&mut self, name: &str, real: &str) {
-        if let Some(file) = self.context.kernel.status(real).ok().filter(|file| file.links > 1 && file.kind.is_file()) {
+    fn add_if_hard_linked(&mut self, name: &str, status: Option<Status>) {
+        if let Some(file) = status.filter(|file| file.links > 1 && file.kind.is_file()) {
             self.push(name, Place::at(Anchor::File(file.id)));
             self.found.lineage.extend(self.for_writing.then(|| place::identity(file.id)));
         }
     }
 
-    /// Where `real` lies in its own mount, and each mount within it.
-    fn add_places(&mut self, name: &str, real: &str) {
-        let table = self.context.mounts;
+    /// Where the trail's end lies in its own mount, and each mount within it.
+    fn add_places(&mut self, name: &str, trail: &Trail) {
+        let (table, real) = (self.context.mounts, &*trail.real());
         if let Some(entry) = table.holding(real) {
             let place = entry.place(real);
             self.push(name, Place::on_device(&entry.mount.device, &place));
@@ -166,7 +174,7 @@ impl Origins<'_> {
             self.push(name, Place::on_host(real));
         }
         for above in path::ancestors(real) {
-            let Ok(status) = self.context.kernel.status(above) else { continue };
+            let Some(status) = trail.status(self.context.kernel, above) else { continue };
             let rest = path::rebase(real, above, "/");
             // A descriptor of a mount that is detached, or another namespace's, has no name of the host's.
             if status.kind.is_dir() {

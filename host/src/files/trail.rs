@@ -97,6 +97,16 @@ impl Trail {
         Ok(None)
     }
 
+    /// The status of `real()` or of a directory above it. The kernel is asked only what the trail has not shown.
+    pub fn status(&self, kernel: &Kernel, path: &str) -> Option<Status> {
+        let is_absent = self.missing.as_ref().is_some_and(|(_, miss)| miss.errno() == Errno::NOENT);
+        if is_absent && path != self.end && path::below(path, &self.end).is_some() {
+            return None;
+        }
+        let passed = self.entries.iter().find(|(entry, status)| entry == path && status.kind != FileType::Symlink);
+        passed.map(|(_, status)| *status).or_else(|| kernel.status(path).ok())
+    }
+
     /// The path without links, whether or not it exists.
     pub fn real(&self) -> String {
         path::join(&self.end, self.missing.as_ref().map_or("", |(rest, _)| rest))
