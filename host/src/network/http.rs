@@ -29,7 +29,7 @@ pub fn get_request(target: &str, host: &str, fields: &str) -> String {
     format!("GET {target} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: boundary\r\n{fields}\r\n")
 }
 
-/// Sends a request and reads the head of the reply, and not a byte more: a tunnel may follow it.
+/// Sends a request and reads the head of the reply, and takes no byte more from `stream`: a tunnel may follow.
 pub async fn exchange(stream: &mut Stream, request: &str) -> Step<Response> {
     // A server that speaks first may have closed by now, and its answer can still be read.
     let sent = async { stream.write_all(request.as_bytes()).await.and(stream.flush().await) }.await;
@@ -76,7 +76,7 @@ pub fn forwarding_refusal(head: &Head) -> Option<Contact> {
 pub async fn is_browser(stream: &mut Stream, mut response: Response) -> bool {
     let body = if response.head.status == 200 { response.length.unwrap_or(MOST_BYTES) } else { 0 };
     let end = response.text.len() + body.min(MOST_BYTES);
-    let mut chunk = [0; 2048];
+    let mut chunk = vec![0; 2048];
     while !["webSocketDebuggerUrl", "\"Browser\"", "httpd.js"].iter().any(|mark| response.holds(mark)) {
         match if response.text.len() < end { stream.read(&mut chunk).await } else { Ok(0) } {
             Ok(count @ 1..) => response.text.extend(&chunk[..count]),

@@ -8,11 +8,12 @@ use std::time::Duration;
 use base64::Engine;
 use boundary_protocol::errno::Meaning;
 use boundary_protocol::{Contact, Ending, Endpoint, Head, Reply, Stage};
+use tokio::io::BufReader;
 use tokio::net::{TcpStream, UnixStream};
 
 use super::proxy_variables::{ProxyAddress, ProxyUrl, Scheme};
 use super::repeat::{ATTEMPTS, while_silent};
-use super::step::{Step, Stream, unclear};
+use super::step::{Duplex, Step, Stream, unclear};
 use super::{dial, http, resolve, socks, tls};
 use crate::kernel::{Kernel, errno};
 
@@ -25,6 +26,11 @@ pub struct ProxyClient<'a> {
     kernel: &'a Kernel,
     url: ProxyUrl,
     addresses: Vec<IpAddr>,
+}
+
+/// The head of each answer is read byte by byte, and a proxy gives hundreds.
+fn buffered(stream: impl Duplex + 'static) -> Stream {
+    Box::new(BufReader::with_capacity(1024, stream))
 }
 
 fn at_proxy(contact: Contact) -> Contact {
@@ -77,11 +83,11 @@ impl<'a> ProxyClient<'a> {
     /// One attempt to connect to the proxy itself.
     async fn connect_once(&self) -> Step<Stream> {
         let endpoint = match &self.url.address {
-            ProxyAddress::Unix(path) => return Ok(Box::new(connect_unix(path).await.map_err(at_proxy)?)),
+            ProxyAddress::Unix(path) => return Ok(buffered(connect_unix(path).await.map_err(at_proxy)?)),
             ProxyAddress::Tcp(endpoint) => endpoint,
         };
         let attempts = self.addresses.iter().map(|&address| self.connect_tcp(address, endpoint.port));
-        let stream: Stream = Box::new(dial::any(attempts.collect::<Vec<_>>()).await.map_err(at_proxy)?);
+        let stream = buffered(dial::any(attempts.collect::<Vec<_>>()).await.map_err(at_proxy)?);
         if self.url.scheme != Scheme::Https {
             return Ok(stream);
         }

@@ -77,7 +77,7 @@ pub async fn addresses(kernel: &Kernel, name: &str, patience: Duration) -> Step<
     }
     let mut partial = false;
     if found.is_empty() {
-        (found, partial) = Resolver::read(kernel).search(name, patience).await?;
+        (found, partial) = Box::pin(Resolver::read(kernel).search(name, patience)).await?;
     }
     found.sort_unstable();
     found.dedup();

@@ -92,8 +92,9 @@ pub async fn wrap(kernel: &Kernel, stream: Stream, host: &str) -> Step<(Stream, 
         .as_ref()
         .ok_or_else(|| unclear("TLS could not be set up"))?;
     let name = ServerName::try_from(host.to_owned()).map_err(|_| unclear("the host is not a TLS server name"))?;
-    let handshake = tokio_rustls::TlsConnector::from(Arc::clone(&client.config)).connect(name.clone(), stream).await;
-    let stream = handshake.map_err(|error| match error.kind() {
+    let handshake =
+        Box::pin(tokio_rustls::TlsConnector::from(Arc::clone(&client.config)).connect(name.clone(), stream));
+    let stream = handshake.await.map_err(|error| match error.kind() {
         std::io::ErrorKind::InvalidData => unclear("something answered, but the TLS handshake with it failed"),
         _ => broken(error),
     })?;

@@ -60,7 +60,7 @@ pub async fn visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Reply {
         let asked = answer_in_time(timeout, ask(kernel, stream, visit, &url, &request)).await;
         asked.map_err(|contact| Reply { contact, stage: Stage::Connected, head: None })
     };
-    bridge::in_turn(kernel, &visit.hop, timeout, visited).await.unwrap_or_else(|reply| reply)
+    bridge::in_turn(kernel, &visit.hop, timeout, Box::pin(visited)).await.unwrap_or_else(|reply| reply)
 }
 
 async fn open_for_request(
