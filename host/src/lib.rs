@@ -15,6 +15,7 @@
 
 mod cache;
 mod files;
+mod gathering;
 mod handover;
 mod kernel;
 mod live;

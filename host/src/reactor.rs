@@ -3,7 +3,7 @@
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use boundary_protocol::{Answer, Ticket};
 use futures_util::future::{FutureExt, select_all};
@@ -13,6 +13,7 @@ use tokio::io::{Interest, unix::AsyncFd};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use crate::gathering::Gathering;
 use crate::kernel::{errno, poll};
 
 /// Descriptors that are kept free for everything but network calls.
@@ -37,6 +38,8 @@ struct Started {
 #[derive(Default)]
 pub(crate) struct Reactor {
     tasks: Mutex<JoinSet<(Ticket, Answer)>>,
+    /// Empty whenever `tasks` is.
+    gathering: Mutex<Gathering>,
     has_services: AtomicBool,
     started: OnceLock<Result<Started, String>>,
 }
@@ -89,7 +92,7 @@ impl Reactor {
         !self.tasks().is_empty()
     }
 
-    /// Waits until a call ends, one of `watched` is ready, or `patience` is up.
+    /// Waits until a call ends, one of `watched` is ready, or `patience` is up. Returns the answers that are due.
     pub fn wait(&self, watched: &[(BorrowedFd<'_>, PollFlags)], patience: Duration) -> Vec<(Ticket, Answer)> {
         let mut tasks = self.tasks();
         let is_idle = tasks.is_empty() && !self.has_services.load(Ordering::Relaxed);
@@ -97,6 +100,8 @@ impl Reactor {
             poll(watched, patience);
             return Vec::new();
         };
+        let mut gathering = self.gathering.lock().unwrap_or_else(PoisonError::into_inner);
+        let patience = gathering.time_left(Instant::now()).map_or(patience, |left| left.min(patience));
         started.runtime.block_on(async {
             let ready = watched.iter().map(|&(descriptor, flags)| {
                 let interest = if flags == PollFlags::OUT { Interest::WRITABLE } else { Interest::READABLE };
@@ -114,7 +119,10 @@ impl Reactor {
                 Some(done) = tasks.join_next() => Some(done),
                 _ = woken => None,
             };
-            first.into_iter().chain(std::iter::from_fn(|| tasks.try_join_next())).filter_map(Result::ok).collect()
-        })
+            let ended = first.into_iter().chain(std::iter::from_fn(|| tasks.try_join_next()));
+            ended.filter_map(Result::ok).for_each(|answer| gathering.add(answer, Instant::now()));
+        });
+        let is_due = tasks.is_empty() || gathering.time_left(Instant::now()) == Some(Duration::ZERO);
+        if is_due { gathering.take() } else { Vec::new() }
     }
 }
