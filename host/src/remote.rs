@@ -97,6 +97,10 @@ impl Remote {
 impl Host for Remote {
     fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
         if request.side == Side::Outside {
+            // That takes the kernel milliseconds, which the worker can use.
+            if request.call == Call::ListListeners {
+                self.state().send();
+            }
             return self.outside.ask(ticket, request);
         }
         let mut state = self.state();

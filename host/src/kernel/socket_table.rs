@@ -64,14 +64,12 @@ impl Proc<'_> {
     pub(crate) fn tcp_listeners(self) -> Vec<Socket> {
         // Reading a table scans every bucket of the kernel's hash, which takes milliseconds even if it is empty.
         let is_unused = |counters: &str, row: &str| {
-            self.text(counters)
-                .is_ok_and(|text| text.lines().any(|line| line.split(' ').take(3).eq([row, "inuse", "0"])))
+            let shows_none = |text: String| text.lines().any(|line| line.split(' ').take(3).eq([row, "inuse", "0"]));
+            self.text(counters).is_ok_and(shows_none) && !is_user_space_kernel()
         };
-        if is_unused("net/sockstat", "TCP:") && is_unused("net/sockstat6", "TCP6:") && !is_user_space_kernel() {
-            return Vec::new();
-        }
-        let four = self.require("net/tcp", self.sockets("net/tcp"));
-        let six = match self.sockets("net/tcp6") {
+        let read = |table: &str, is_unused: bool| if is_unused { Ok(Vec::new()) } else { self.sockets(table) };
+        let four = self.require("net/tcp", read("net/tcp", is_unused("net/sockstat", "TCP:")));
+        let six = match read("net/tcp6", is_unused("net/sockstat6", "TCP6:")) {
             Err(miss) if miss.is_absent() => Ok(Vec::new()),
             six => self.require("net/tcp6", six),
         };
