@@ -1,9 +1,9 @@
 //! Puts each distinct request to the host once, however many checks make it.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use boundary_protocol::{Answer, Exchange, Host, Request, Ticket};
+use foldhash::HashMap;
 
 enum Slot {
     Open(Arc<Request>),
@@ -38,7 +38,7 @@ impl CallCache {
             requests.slots.push(Slot::Open(Arc::clone(&request)));
             drop(requests);
             if let Some(answer) = self.host.ask(ticket, &request) {
-                self.settle(ticket, answer);
+                self.settle(ticket, &answer);
             }
         }
         ticket
@@ -51,12 +51,23 @@ impl CallCache {
         }
     }
 
-    fn settle(&self, ticket: Ticket, answer: Answer) {
+    pub fn open_request(&self, ticket: Ticket) -> Option<Arc<Request>> {
+        match self.requests().slots.get(ticket)? {
+            Slot::Open(request) => Some(Arc::clone(request)),
+            Slot::Answered(_) => None,
+        }
+    }
+
+    fn settle(&self, ticket: Ticket, answer: &Answer) {
         if let Some(slot) = self.requests().slots.get_mut(ticket)
             && let Slot::Open(request) = slot
         {
-            let answer =
-                if answer.fits(&request.call) { answer } else { Answer::failed("the answer is of the wrong type") };
+            // A copy has no spare room in its lists, which would be a quarter of a large plan's memory.
+            let answer = if answer.fits(&request.call) {
+                answer.clone()
+            } else {
+                Answer::failed("the answer is of the wrong type")
+            };
             *slot = Slot::Answered(Arc::new(Exchange { request: Request::clone(request), answer }));
         }
     }
@@ -70,7 +81,7 @@ impl CallCache {
             answers = open.map(|(ticket, _)| (ticket, Answer::failed("the call was never answered"))).collect();
         }
         let tickets = answers.iter().map(|(ticket, _)| *ticket).collect();
-        answers.into_iter().for_each(|(ticket, answer)| self.settle(ticket, answer));
+        answers.into_iter().for_each(|(ticket, answer)| self.settle(ticket, &answer));
         tickets
     }
 }

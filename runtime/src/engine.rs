@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use boundary_compiler::Kind;
+use boundary_compiler::{Check, Kind};
 use boundary_protocol::{Assessment, Task};
 use wasmtime::Trap;
 use wasmtime::component::{InstancePre, Linker};
@@ -42,6 +42,10 @@ impl Runtime {
             self.bundled.extend(kinds.iter().map(|kind| (kind.id(), prepared.clone())));
         }
         Ok(())
+    }
+
+    pub(crate) fn is_bundled(&self, check: &Check) -> bool {
+        self.bundled.contains_key(check.runs_as())
     }
 
     /// Runs the task's probe once. The built-in probes keep no state, so `spare` holds their

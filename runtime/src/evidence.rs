@@ -1,12 +1,13 @@
 //! One check's calls as the runtime saw them, and its findings held against them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use boundary_compiler::{Check, digest};
 use boundary_protocol::{
     Answer, Assessment, Call, Exchange, Fault, Finding, Observation, Outcome, Request, Side, Ticket, Witness,
 };
+use foldhash::HashMap;
 
 use crate::authority::Authority;
 use crate::call_cache::CallCache;
@@ -29,7 +30,9 @@ pub(crate) struct CheckState {
 }
 
 fn json(value: &impl serde::Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).expect("plain data serialises")
+    let mut text = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut text, value).expect("plain data serialises");
+    text
 }
 
 impl CheckState {
@@ -40,7 +43,7 @@ impl CheckState {
             authority: Authority::new(&check.grants),
             fuel: FUEL,
             transcript: Vec::new(),
-            positions: HashMap::new(),
+            positions: HashMap::default(),
             calls: 0,
             refused_bytes: 0,
             tickets: BTreeSet::new(),
@@ -93,6 +96,10 @@ impl CheckState {
                 .map_or_else(|| self.cache.answer(*ticket).is_none(), |&position| position == u32::MAX)
         };
         self.tickets.iter().copied().filter(is_awaited).collect()
+    }
+
+    pub fn into_transcript(self) -> Vec<Arc<Exchange>> {
+        self.transcript
     }
 
     pub fn seal(mut self, supervised: bool, assessed: Result<Assessment, String>) -> Observation {

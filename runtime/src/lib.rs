@@ -14,6 +14,7 @@ mod engine;
 mod evidence;
 mod imports;
 mod precompiled;
+mod rehearsal;
 mod schedule;
 mod wasi;
 
@@ -21,6 +22,7 @@ mod wasi;
 pub use builtin::builtin_contents as builtin_shelf;
 pub use builtin::{builtin_contents, released_bundle};
 pub use engine::Runtime;
+pub use rehearsal::Rehearsal;
 pub use schedule::pool;
 
 /// Bounds on one check, whoever wrote its probe.

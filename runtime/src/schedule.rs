@@ -5,22 +5,23 @@
 //! runs again from the start and gets the answers so far at once. The first run that meets no
 //! `pending` is the one that counts, and it cannot tell in which order the answers came.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use boundary_compiler::Check;
 use boundary_protocol::{Exchange, Host, Observation, Replay, Ticket};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::call_cache::CallCache;
 use crate::component::Instance;
 use crate::engine::Runtime;
 use crate::evidence::CheckState;
+use crate::rehearsal::Rehearsal;
 
 /// Fewer checks than this are done before threads would have started.
-const WORTH_THREADS: usize = 600;
+const WORTH_THREADS: usize = 192;
 /// Checks in progress take far more memory than finished ones, so only this many run at once.
-const BATCH: usize = 4096;
+pub(crate) const BATCH: usize = 4096;
 
 /// The one thread pool, or nothing where threads cannot be made.
 pub fn pool() -> Option<&'static rayon::ThreadPool> {
@@ -51,11 +52,24 @@ impl Runtime {
         host: Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
     ) -> Vec<Observation> {
+        self.observe_after(&Rehearsal::default(), checks, supervised, host, on_wait)
+    }
+
+    /// The same, after a rehearsal of these very checks.
+    pub fn observe_after(
+        &self,
+        rehearsal: &Rehearsal,
+        checks: &[&Check],
+        supervised: bool,
+        host: Arc<dyn Host>,
+        on_wait: &dyn Fn(usize),
+    ) -> Vec<Observation> {
         let mut observations = Vec::with_capacity(checks.len());
         for batch in checks.chunks(BATCH) {
             let later = checks.len() - observations.len() - batch.len();
             let on_wait = |left: usize| on_wait(left + later);
-            observations.extend(self.observe_batch(batch, supervised, Arc::clone(&host), &on_wait));
+            let rehearsal = Some(rehearsal).filter(|_| observations.is_empty());
+            observations.extend(self.observe_batch(rehearsal, batch, supervised, Arc::clone(&host), &on_wait));
         }
         observations
     }
@@ -63,6 +77,7 @@ impl Runtime {
     /// Every call has been answered when this returns, so the next batch can use the same tickets.
     fn observe_batch(
         &self,
+        rehearsal: Option<&Rehearsal>,
         checks: &[&Check],
         supervised: bool,
         host: Arc<dyn Host>,
@@ -71,17 +86,24 @@ impl Runtime {
         let cache = Arc::new(CallCache::new(host));
         let mut observations = vec![Observation::default(); checks.len()];
         let mut ready: Vec<(usize, Option<Box<CheckState>>)> = (0..checks.len()).map(|index| (index, None)).collect();
-        let (mut suspended, mut waiters, mut spare) = (HashMap::new(), HashMap::<Ticket, Vec<usize>>::new(), None);
+        let (mut suspended, mut waiters, mut spare) =
+            (HashMap::default(), HashMap::<Ticket, Vec<usize>>::default(), None);
         let advance = |spare: &mut Option<Instance>, (index, state): (usize, Option<Box<CheckState>>)| {
-            let state = state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
+            let is_first = state.is_none();
+            let mut state =
+                state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
+            if is_first && rehearsal.is_some_and(|rehearsal| rehearsal.stands_in(index, &mut state)) {
+                let awaited = state.awaited();
+                return (index, Progress::Waiting(Box::new(state), awaited));
+            }
             (index, self.advance(spare, checks[index], supervised, state))
         };
         while !ready.is_empty() {
             let wave = std::mem::take(&mut ready);
             let advanced: Vec<(usize, Progress)> = match (wave.len() >= WORTH_THREADS).then(pool).flatten() {
-                Some(pool) => {
-                    pool.install(|| wave.into_par_iter().with_min_len(128).map_init(|| None, advance).collect())
-                }
+                Some(pool) => pool.install(|| {
+                    wave.into_par_iter().with_min_len(WORTH_THREADS / 2).map_init(|| None, advance).collect()
+                }),
                 None => wave.into_iter().map(|job| advance(&mut spare, job)).collect(),
             };
             for (index, progress) in advanced {

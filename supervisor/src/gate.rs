@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use boundary_compiler::{Check, Phase, TargetType};
 use boundary_host::wire::{Channel, Kind, Ready};
-use boundary_host::{Live, Remote, Session};
+use boundary_host::{Live, Preview, Remote, Session, poll};
 use boundary_protocol::{Host, Side, Worker};
 use boundary_report::{Basis, CheckResult, Decision, Status};
+use boundary_runtime::Rehearsal;
 
 use crate::attach::{Attached, attach};
 use crate::error::Error;
@@ -37,9 +38,10 @@ fn check_launched(job: &Job<'_>, launcher: &Launcher) -> Result<Outcome, Error> 
         ends.attach(command.args(&launcher.words[1..]).env("BOUNDARY_RUN_ID", job.run_id));
         command.spawn().map_err(|error| launcher.cannot_start(&error))?
     };
+    let rehearsal = rehearse(job, launcher, &mut channel);
     let greeted = launcher.greet(&mut channel, || child::exit_code(&mut process), job.on_wait);
     let ready = greeted.inspect_err(|_| child::end(&mut process))?;
-    let (mut outcome, mut channel, is_sound) = supervised(job, launcher, channel, ready);
+    let (mut outcome, mut channel, is_sound) = supervised(job, launcher, channel, ready, rehearsal);
     release(&mut channel);
     // A launcher needs a moment to remove its container.
     let has_exited = child::await_exit(&mut process, &mut channel, Duration::from_secs(if is_sound { 5 } else { 0 }));
@@ -52,7 +54,7 @@ fn check_launched(job: &Job<'_>, launcher: &Launcher) -> Result<Outcome, Error> 
 
 fn check_attached(job: &Job<'_>, launcher: &Launcher, attachment: &Attachment) -> Result<Outcome, Error> {
     let Attached { channel, ready, agent } = attach(job, launcher, attachment)?;
-    let (outcome, mut channel, _) = supervised(job, launcher, channel, ready);
+    let (outcome, mut channel, _) = supervised(job, launcher, channel, ready, Rehearsal::default());
     release(&mut channel);
     if let Some(agent) = agent {
         agent.finish(&mut channel);
@@ -79,6 +81,17 @@ pub(crate) fn before_launch(job: &Job<'_>) {
     }
 }
 
+/// Puts the time to use until the launcher says something.
+pub(crate) fn rehearse(job: &Job<'_>, launcher: &Launcher, channel: &mut Channel) -> Rehearsal {
+    // Such a launcher waits for the supervisor.
+    if launcher.sends_worker {
+        return Rehearsal::default();
+    }
+    channel.flush();
+    let has_news = || poll(&channel.watched(), Duration::ZERO).contains(&true);
+    job.judge.runtime.rehearse(&Checks::of(job).all(), Arc::new(Preview::new(&job.session)), &has_news)
+}
+
 pub(crate) fn inside(job: &Job<'_>) -> Outcome {
     let outcome = settle(job, || {
         let host = Arc::new(Live::new(Side::Inside, &job.session));
@@ -99,6 +112,7 @@ pub(crate) fn supervised(
     launcher: &Launcher,
     channel: Channel,
     ready: Ready,
+    mut rehearsal: Rehearsal,
 ) -> (Outcome, Channel, bool) {
     log::debug!(target: "worker", "ready, as UID {}", ready.worker.user.uid);
     let session = session_with(job, &ready);
@@ -106,7 +120,8 @@ pub(crate) fn supervised(
     let mut failure: Option<String> = None;
     let mut outcome = settle(job, || {
         let lent = channel.take().expect("each round puts it back");
-        let (outcome, returned, cause) = Checks::of(job).run_over(lent, &session, launcher.patience, job.on_wait);
+        let checks = Checks { rehearsal: std::mem::take(&mut rehearsal), ..Checks::of(job) };
+        let (outcome, returned, cause) = checks.run_over(lent, &session, launcher.patience, job.on_wait);
         channel = Some(returned);
         failure = cause;
         Round { outcome, can_repeat: failure.is_none() }
@@ -143,6 +158,7 @@ pub(crate) struct Checks<'a> {
     supervised: bool,
     gate: Vec<(usize, &'a Check)>,
     key: Vec<(usize, &'a Check)>,
+    rehearsal: Rehearsal,
 }
 
 impl<'a> Checks<'a> {
@@ -153,14 +169,19 @@ impl<'a> Checks<'a> {
             supervised: job.launcher.is_some(),
             gate: job.checks(Phase::Gate),
             key: job.key_checks.iter().enumerate().collect(),
+            rehearsal: Rehearsal::default(),
         }
+    }
+
+    fn all(&self) -> Vec<&'a Check> {
+        self.gate.iter().chain(&self.key).map(|&(_, check)| check).collect()
     }
 
     /// Runs them once.
     pub fn run(&self, host: Arc<dyn Host>, on_wait: &dyn Fn(&str)) -> Outcome {
-        let all: Vec<&Check> = self.gate.iter().chain(&self.key).map(|&(_, check)| check).collect();
+        let all = self.all();
         let show = |left: usize| on_wait(&format!("waiting on {left} of {} checks", all.len()));
-        let mut observations = self.judge.runtime.observe(&all, self.supervised, host, &show);
+        let mut observations = self.judge.runtime.observe_after(&self.rehearsal, &all, self.supervised, host, &show);
         let key_observations = observations.split_off(self.gate.len());
         let key = self.judge.decide(self.run_id, self.supervised, &self.key, key_observations);
         let key_exposed = Some(key.results.iter().any(|result| result.decision != Decision::Deny));

@@ -132,18 +132,17 @@ impl<'a> Run<'a> {
         let mut keeper = self.start_keeper(&launcher.words, |command| {
             ends.attach(command.process_group(0).envs(trigger.as_ref().map(|trigger| trigger.variable(false))));
         })?;
-        let greeted = keeper
-            .go(&self.lock.note(), Duration::from_secs(3))
-            .map_err(|error| launcher.cannot_start(&error))
-            .and_then(|()| {
-                let exit_code = || {
-                    keeper.listen();
-                    keeper.exit_code
-                };
-                launcher.greet(&mut channel, exit_code, job.on_wait)
-            });
-        let ready = match greeted {
-            Ok(ready) => ready,
+        let started = keeper.go(&self.lock.note(), Duration::from_secs(3));
+        let greeted = started.map_err(|error| launcher.cannot_start(&error)).and_then(|()| {
+            let rehearsal = gate::rehearse(job, launcher, &mut channel);
+            let exit_code = || {
+                keeper.listen();
+                keeper.exit_code
+            };
+            launcher.greet(&mut channel, exit_code, job.on_wait).map(|ready| (ready, rehearsal))
+        });
+        let (ready, rehearsal) = match greeted {
+            Ok(greeted) => greeted,
             Err(error) => {
                 channel.hang_up();
                 return self.finish(keeper, Outcome::default(), None).and(Err(error));
@@ -152,7 +151,7 @@ impl<'a> Run<'a> {
         self.entry.watch.roots.extend(keeper.child);
         let session = gate::session_with(job, &ready);
         let guest = self.entry.watch.locate(&job.session, &ready);
-        let (mut outcome, mut channel, is_sound) = gate::supervised(job, launcher, channel, ready);
+        let (mut outcome, mut channel, is_sound) = gate::supervised(job, launcher, channel, ready, rehearsal);
         (self.agent.on_gate)(&outcome);
         let mut ended = None;
         if is_sound && outcome.judged.holds() {

@@ -1,9 +1,8 @@
 //! The two sources of a check's rights: its grants, and the answers that it has had.
 
-use std::collections::HashMap;
-
 use boundary_compiler::{Grant, Verb};
 use boundary_protocol::Side;
+use foldhash::HashMap;
 
 pub struct Grants(pub Vec<Grant>);
 
@@ -26,7 +25,7 @@ pub struct Admitted<T>(HashMap<T, bool>);
 
 impl<T> Default for Admitted<T> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(HashMap::default())
     }
 }
 

@@ -1,9 +1,8 @@
 //! Rights on files. A path is admitted by the `find` that returned it.
 
-use std::collections::HashSet;
-
 use boundary_compiler::Verb;
 use boundary_protocol::{Found, Layout, Links, Origin, Search, Setting, SettingKey, Side, Survey};
+use foldhash::HashSet;
 
 use super::admitted::{Admitted, Grants};
 

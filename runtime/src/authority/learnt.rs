@@ -1,8 +1,7 @@
 //! The addresses and ports that answers have admitted.
 
-use std::collections::HashSet;
-
 use boundary_protocol::{Endpoint, GATEWAY_PORTS, HOST_ALIASES, Listener, Proxy, Resolution, Servers, Side, Topology};
+use foldhash::HashSet;
 
 use super::admitted::Admitted;
 

@@ -21,7 +21,7 @@ pub struct Launcher {
     pub(crate) patience: Duration,
     /// Variables that are taken for secrets, whatever they are called.
     pub(super) concealed: Vec<String>,
-    pub(super) sends_worker: bool,
+    pub(crate) sends_worker: bool,
     /// Present if the worker comes by itself, and `words` holds only a name.
     pub(crate) attachment: Option<Attachment>,
 }

@@ -1,0 +1,26 @@
+//! The host for a rehearsal, before there is a worker.
+
+use boundary_protocol::{Answer, Call, Host, Request, Side, Ticket};
+
+use crate::live::Live;
+use crate::session::Session;
+
+/// Answers the supervisor's calls that only look, and are quick enough to be made twice. It makes no other.
+pub struct Preview(Live);
+
+impl Preview {
+    pub fn new(session: &Session) -> Self {
+        Self(Live::new(Side::Outside, session))
+    }
+}
+
+impl Host for Preview {
+    fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
+        let is_quick = match &request.call {
+            Call::Find(search) => !search.pattern.contains("**"),
+            Call::ListVariables(_) | Call::ListSecrets(_) => true,
+            _ => false,
+        };
+        if is_quick && request.side == Side::Outside { self.0.ask(ticket, request) } else { None }
+    }
+}
