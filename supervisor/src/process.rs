@@ -1,10 +1,12 @@
 //! Processes, named so that a reused PID is never mistaken for one of them.
 
 use std::collections::HashMap;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use boundary_host::{Kernel, Role};
+use boundary_host::{Kernel, Role, poll};
+use rustix::event::PollFlags;
 use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions, WaitStatus};
 use serde::{Deserialize, Serialize};
 
@@ -163,15 +165,26 @@ pub fn own_descendants(kernel: &Kernel) -> Vec<Process> {
 }
 
 /// Polls until `is_done`, often at first. Returns whether it came true in time.
-pub fn wait_until(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+pub fn wait_until(patience: Duration, is_done: impl FnMut() -> bool) -> bool {
+    wait_on(None, patience, is_done)
+}
+
+/// The same, and also asks as soon as `news` can be read.
+pub fn wait_on(news: Option<OwnedFd>, patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
+    let watched = news.as_ref().map(|news| (news.as_fd(), PollFlags::IN));
     while !is_done() {
         if start.elapsed() >= patience {
             return false;
         }
-        std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(40)));
+        poll(watched.as_slice(), (start.elapsed() / 4).clamp(Duration::from_micros(200), Duration::from_millis(40)));
     }
     true
+}
+
+/// A descriptor that can be read once the process has ended. Older kernels have none.
+pub fn news_of_end(pid: u32) -> Option<OwnedFd> {
+    rustix::process::pidfd_open(Pid::from_raw(pid as i32)?, PidfdFlags::empty()).ok()
 }
 
 /// For a subreaper: kills all that descends from it, again and again in case they fork meanwhile.

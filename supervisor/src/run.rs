@@ -239,7 +239,7 @@ fn dismiss(channel: &mut Channel, keeper: &mut Keeper, is_orderly: bool, shows_o
         channel.send(Kind::Release, &[]);
     }
     channel.hang_up();
-    process::wait_until(if is_orderly { LAUNCHER_EXIT } else { Duration::from_secs(2) }, || {
+    process::wait_on(keeper.news(), if is_orderly { LAUNCHER_EXIT } else { Duration::from_secs(2) }, || {
         keeper.listen();
         while channel.pump()
             && matches!(channel.decoder.next_frame(), Ok(None))

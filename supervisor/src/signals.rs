@@ -40,7 +40,7 @@ pub fn end_on_signals_as_init() {
     }
 }
 
-/// Blocks or unblocks the forwarded signals. This is async-signal-safe.
+/// Blocks or unblocks the forwarded signals.
 pub(crate) fn hold_back(is_held: bool) {
     // SAFETY: the set is emptied before use, and no old set is asked for.
     unsafe {

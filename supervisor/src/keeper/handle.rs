@@ -1,9 +1,8 @@
 //! The supervisor's end of a keeper.
 
 use std::ffi::OsString;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -35,14 +34,12 @@ impl Keeper {
         let mut command = Command::new(process::own_executable()?);
         command.arg("keeper").arg(theirs.as_raw_fd().to_string()).args(words);
         prepare(&mut command);
-        let prepare_keeper = move || {
-            // Ctrl-C must not end it before it has its handlers.
-            signals::hold_back(true);
-            Ok(fcntl_setfd(&theirs, FdFlags::empty())?)
-        };
-        // SAFETY: both calls are async-signal-safe.
-        unsafe { command.pre_exec(prepare_keeper) };
-        let pid = command.spawn()?.id();
+        fcntl_setfd(&theirs, FdFlags::empty())?;
+        // It inherits the mask, so Ctrl-C cannot end it before it has its handlers.
+        signals::hold_back(true);
+        let started = command.spawn();
+        signals::hold_back(false);
+        let pid = started?.id();
         log::debug!(target: "keeper", "started as pid {pid}");
         let process = identify(pid);
         Ok(Self {
@@ -100,6 +97,11 @@ impl Keeper {
 
     pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         self.connection.as_ref().map(Connection::descriptor)
+    }
+
+    /// A descriptor to wait on while this handle is in use.
+    pub fn news(&self) -> Option<OwnedFd> {
+        self.descriptor()?.try_clone_to_owned().ok()
     }
 
     /// Takes in what the keeper has said.

@@ -16,7 +16,7 @@ pub fn exit_code(child: &mut Child) -> Option<u8> {
 
 /// Returns whether it exited in time. Its output is read meanwhile, so that it cannot block on that.
 pub fn await_exit(child: &mut Child, channel: &mut Channel, patience: Duration) -> bool {
-    process::wait_until(patience, || {
+    process::wait_on(process::news_of_end(child.id()), patience, || {
         channel.pump();
         exit_code(child).is_some()
     })

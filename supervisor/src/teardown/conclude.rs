@@ -19,6 +19,8 @@ use crate::survivor::Survivor;
 
 /// How long killed processes may take to go.
 const KILL_PATIENCE: Duration = Duration::from_secs(3);
+/// A sandbox's last process often ends just after its launcher, and a look before then would have to be repeated.
+const LAST_PROCESS: Duration = Duration::from_millis(10);
 
 const KEEPER_LOST: &str = "boundary's keeper process was killed, so a process that detached can no longer be traced";
 const UNSEEN: &str = "the run still has processes, but /proc does not show them, or they keep changing their PIDs";
@@ -64,6 +66,9 @@ impl Watch {
         mut keeper: Option<&mut Keeper>,
         killed: &[Survivor],
     ) -> (Teardown, Judged) {
+        if let Some(keeper) = &mut keeper {
+            process::wait_on(keeper.news(), LAST_PROCESS, || !keeper.is_occupied());
+        }
         let mut look = self.look(judge, run_id, keeper.as_deref_mut(), killed);
         if !look.is_clean() {
             log::debug!(target: "teardown", "not clean at first; looking again for up to {SETTLE:?}");
