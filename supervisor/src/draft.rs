@@ -7,7 +7,7 @@ use crate::durable;
 use crate::job::{Heading, Outcome};
 
 pub(crate) fn write(file: &Path, heading: &Heading, outcome: &Outcome) -> io::Result<()> {
-    durable::replace(file, &serde_json::to_vec(&(heading, outcome))?, 0o600)
+    durable::replace_with_json(file, &(heading, outcome))
 }
 
 /// Nothing if the agent was never started, or another release wrote the run's entry.

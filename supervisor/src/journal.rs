@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use boundary_host::Kernel;
-use boundary_report::{CheckResult, Teardown};
+use boundary_report::Teardown;
 use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::durable;
 use crate::error::Error;
@@ -35,8 +36,9 @@ pub(crate) struct Entry {
     pub pid_namespace: Option<String>,
     pub supervisor_pid: u32,
     pub watch: Watch,
-    /// The gate's results. The agent starts only after these are on disk.
-    pub gate: Option<Vec<CheckResult>>,
+    /// The gate's results. The agent starts only after these are on disk. They are kept as JSON, since no re-check
+    /// reads them and each save writes them again.
+    pub gate: Option<Box<RawValue>>,
     pub teardown: Option<(Teardown, Judged)>,
 }
 
@@ -205,7 +207,7 @@ impl EntryLock {
     }
 
     pub fn write(&self, entry: &Entry) -> io::Result<()> {
-        durable::replace(&self.file, &serde_json::to_vec(entry)?, 0o600)
+        durable::replace_with_json(&self.file, entry)
     }
 
     pub fn close(self) -> io::Result<()> {

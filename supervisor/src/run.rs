@@ -79,11 +79,10 @@ impl<'a> Run<'a> {
     }
 
     /// Keeps all that a report needs, for an agent whose end may never be seen.
-    fn record_gate(&mut self, gate: &Outcome) -> Result<(), Error> {
-        self.entry.gate = Some(gate.judged.results.clone());
-        let agent = boundary_report::Agent { name: self.agent_name(), exit_code: None, past_deadline: false };
-        let so_far = Outcome { agent: Some(agent), ..gate.clone() };
-        draft::write(&self.lock.draft(), self.job.heading, &so_far).map_err(|error| self.agent.journal.unusable(&error))
+    fn record_gate(&mut self, gate: &mut Outcome) -> Result<(), Error> {
+        self.entry.gate = Some(serde_json::value::to_raw_value(&gate.judged.results).expect("plain data serialises"));
+        gate.agent = Some(boundary_report::Agent { name: self.agent_name(), exit_code: None, past_deadline: false });
+        draft::write(&self.lock.draft(), self.job.heading, gate).map_err(|error| self.agent.journal.unusable(&error))
     }
 
     fn start_keeper(
@@ -112,7 +111,7 @@ impl<'a> Run<'a> {
         if !outcome.judged.holds() {
             return Ok(outcome);
         }
-        self.record_gate(&outcome)?;
+        self.record_gate(&mut outcome)?;
         let signals = Self::catch_signals()?;
         let rechecks = self.agent.every.map(|every| Rechecks::inside(self.job, every, &outcome));
         let mut keeper = self.start_keeper(self.agent.words, |_| {})?;
@@ -155,7 +154,7 @@ impl<'a> Run<'a> {
         (self.agent.on_gate)(&outcome);
         let mut ended = None;
         if is_sound && outcome.judged.holds() {
-            self.record_gate(&outcome)?;
+            self.record_gate(&mut outcome)?;
             self.save()?;
             let signals = Self::catch_signals()?;
             channel.seal().map_err(|error| Error::Setup(format!("there is no randomness for a key: {error}")))?;

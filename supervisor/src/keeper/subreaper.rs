@@ -85,8 +85,7 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
     let (living, doubt) = Kernel::run(Role::Teardown, process::own_descendants);
     let killed = living.into_iter().map(Survivor::of).collect();
     let found = Note { killed, is_empty: process::end_own_tree(), doubt };
-    crate::durable::replace(&note, &serde_json::to_vec(&found).unwrap_or_default(), 0o600)
-        .map_err(|error| error.to_string())
+    crate::durable::replace_with_json(&note, &found).map_err(|error| error.to_string())
 }
 
 /// The agent shares the terminal's process group with bystanders, so only its own members count.
