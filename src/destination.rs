@@ -161,12 +161,22 @@ impl Destination {
 
     /// Atomically, if it is a file.
     pub fn write(&self, bytes: &[u8]) -> Result<(), String> {
+        self.write_by(|out| out.write_all(bytes))
+    }
+
+    /// The same, for contents that are made as they are written.
+    pub fn write_by(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
         let write = || match &self.place {
             Place::Stream(known) if identity(&self.name)? != *known => Err(io::Error::other("it has been replaced")),
-            Place::Stream(_) => File::options().append(true).open(&self.name)?.write_all(bytes),
+            Place::Stream(_) => {
+                // In one write, which another writer's cannot come in the middle of.
+                let mut bytes = Vec::new();
+                contents(&mut bytes)?;
+                File::options().append(true).open(&self.name)?.write_all(&bytes)
+            }
             Place::File(real) => {
                 let (directory, name) = entry(real)?;
-                durable::replace_at(directory.as_fd(), name, bytes, 0o666)
+                durable::replace_by(directory.as_fd(), name, |staged| contents(staged), 0o666)
             }
         };
         write().map_err(|error| self.failure(&error))

@@ -28,16 +28,16 @@ impl<'a> LateReports<'a> {
         let spec = PathBuf::from(heading.plan.sources.first().map_or("", |source| source.name.as_str()));
         let finished = reporting::finish(Origin::Recover, heading, outcome, Some(self.key), self.catalog);
         let signed = finished.sign(self.key)?;
-        let report = finished.report;
+        let report = &finished.report;
         if self.file == Path::new("-") {
-            return output::print(&signed);
+            return output::print(&signed.text());
         }
         let file = destination::for_run(self.file, &report.run_id)?;
         if self.written.borrow().contains(&file) {
             return Err(format!("{} now holds another run's report; put {{run_id}} in --report", file.display()));
         }
         destination::check_distinct([file.as_path()], &[&spec])?;
-        Destination::open(&file)?.write(signed.as_bytes())?;
+        Destination::open(&file)?.write_by(|out| signed.write_to(out))?;
         note!("{}", text::plain(&format!("wrote the report of run {} to {}", report.run_id, file.display())));
         self.written.borrow_mut().push(file);
         Ok(())

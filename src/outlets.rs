@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use boundary_compiler::Source;
 use boundary_report::pieces;
-use boundary_report::signed::{Opened, Signing};
+use boundary_report::signed::{Opened, Signed, Signing};
 use boundary_signing::PrivateKey;
 
 use crate::args::{Format, Outputs};
@@ -61,18 +61,20 @@ impl Outlets {
         if let Some((signed, key)) = signed.zip(key) {
             // Only the page says that a signature was verified, so only the page pays for it.
             if self.publisher.wants(Format::Html) {
-                let opened = Opened::verify(signed.as_bytes(), &[key.public()]);
+                let opened = Opened::verify(signed.text().as_bytes(), &[key.public()]);
                 signing =
                     opened.map_or_else(|_| Signing::Unverified(vec![key.public().id().into()]), |it| it.signing());
             }
             written = match &self.report {
                 // A check can be made again, but an agent's run cannot.
                 Some(file) if report.agent.is_some() => write_or_print(file, &signed),
-                Some(file) => file.write(signed.as_bytes()),
+                Some(file) => file.write_by(|out| signed.write_to(out)),
                 // A runtime may put a line of one stream in the middle of a line of the other, so all goes to one.
-                None if self.is_log_safe && matches!(stream, Stream::Stdout) => stream.print(&pieces::split(&signed)),
-                None if self.is_log_safe => Stream::Stderr.print(&pieces::split(&signed)),
-                None => stream.take_for_report().print(&signed),
+                None if self.is_log_safe => {
+                    let log = if matches!(stream, Stream::Stdout) { stream } else { Stream::Stderr };
+                    log.print(&pieces::split(&signed.text()))
+                }
+                None => stream.take_for_report().print(&signed.text()),
             };
         }
         let view = View { report, evidence: Some(evidence), sources, signing: &signing };
@@ -80,8 +82,8 @@ impl Outlets {
     }
 }
 
-fn write_or_print(file: &Destination, signed: &str) -> Result<(), String> {
-    let Err(cause) = file.write(signed.as_bytes()) else { return Ok(()) };
-    Stream::Stderr.print(signed)?;
+fn write_or_print(file: &Destination, signed: &Signed<'_>) -> Result<(), String> {
+    let Err(cause) = file.write_by(|out| signed.write_to(out)) else { return Ok(()) };
+    Stream::Stderr.print(&signed.text())?;
     Err(format!("{cause}. The signed report is on standard error instead, as one line"))
 }

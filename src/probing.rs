@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use boundary_compiler::{Check, Loaded};
+use boundary_compiler::{Check, Loaded, Plan, Source};
 use boundary_host::Session;
 use boundary_protocol::hex;
 use boundary_report::merge::Digest;
@@ -26,7 +26,10 @@ pub struct Probing<'a> {
     origin: Origin,
     run_id: String,
     pub probes: Probes,
-    pub spec: Spec,
+    /// The texts that the plan was compiled from.
+    pub sources: Vec<Source>,
+    /// The compiler's.
+    warnings: Vec<String>,
     environment: Environment,
     runtime: Runtime,
     key_source: keys::Source,
@@ -45,8 +48,8 @@ fn session(timeout: Duration, supervised: bool) -> Result<Session, String> {
 }
 
 impl<'a> Probing<'a> {
-    /// Finds every mistake that can be found before anything is launched.
-    pub fn prepare(arguments: &'a args::Probing, origin: Origin) -> Result<Self, Failure> {
+    /// Finds every mistake that can be found before anything is launched. The plan is for `perform`.
+    pub fn prepare(arguments: &'a args::Probing, origin: Origin) -> Result<(Self, Plan), Failure> {
         let probes = Probes::load(&arguments.compiling.bundles)?;
         Self::prepare_spec(arguments, probes, specs::read(&arguments.spec)?, origin)
     }
@@ -55,9 +58,9 @@ impl<'a> Probing<'a> {
     pub fn look(launching: args::Launching, rules: &str) -> Result<Report, Failure> {
         let arguments = args::Probing { launching, ..args::Probing::default() };
         let root = specs::from_text("the survey", format!("boundary \"survey\" version=1\n{rules}\n"));
-        let probing =
+        let (probing, plan) =
             Probing::prepare_spec(&arguments, Probes::load(&arguments.compiling.bundles)?, root, Origin::Check)?;
-        Ok(probing.perform(|job| boundary_supervisor::check(job).map_err(Failure::from))?.report)
+        Ok(probing.perform(plan, |job| boundary_supervisor::check(job).map_err(Failure::from))?.report)
     }
 
     fn prepare_spec(
@@ -65,15 +68,15 @@ impl<'a> Probing<'a> {
         probes: Probes,
         root: Loaded,
         origin: Origin,
-    ) -> Result<Self, Failure> {
-        let spec = specs::require(root, &arguments.compiling.var, &probes.catalog)?;
+    ) -> Result<(Self, Plan), Failure> {
+        let Spec { plan, sources, warnings } = specs::require(root, &arguments.compiling.var, &probes.catalog)?;
         let run_id = arguments.run_id.clone().map_or_else(random_name, Ok)?;
         let report = arguments.report.as_deref().filter(|_| origin != Origin::DrillCell);
         let outputs = if origin == Origin::DrillCell { &args::Outputs::default() } else { &arguments.outputs };
         if arguments.log_safe && arguments.report.as_deref() != Some(Path::new("-")) {
             return Err("--log-safe is for a report that is printed, so it needs `--report -`".to_owned().into());
         }
-        let outlets = Outlets::open(report, arguments.log_safe, outputs, &run_id, &inputs(arguments, &spec))?;
+        let outlets = Outlets::open(report, arguments.log_safe, outputs, &run_id, &inputs(arguments, &plan))?;
         if matches!(origin, Origin::Run | Origin::Drill) {
             outlets.vacate()?;
         }
@@ -81,7 +84,22 @@ impl<'a> Probing<'a> {
         let key_source = keys::Source::find(arguments.key.as_deref());
         let key = report.map(|_| key_source.load()).transpose()?;
         let runtime = probes.runtime()?;
-        Ok(Self { arguments, origin, run_id, runtime, probes, spec, environment, key_source, key, outlets })
+        Ok((
+            Self {
+                arguments,
+                origin,
+                run_id,
+                runtime,
+                probes,
+                sources,
+                warnings,
+                environment,
+                key_source,
+                key,
+                outlets,
+            },
+            plan,
+        ))
     }
 
     /// Nothing without `--report`.
@@ -94,10 +112,10 @@ impl<'a> Probing<'a> {
         self.key_source.is_on_stdin()
     }
 
-    fn session(&self) -> Result<Session, String> {
+    fn session(&self, plan: &Plan) -> Result<Session, String> {
         let mut session = session(self.arguments.launching.timeout, self.arguments.launching.is_supervised())?;
         if self.arguments.launching.is_supervised() {
-            let inputs = inputs(self.arguments, &self.spec);
+            let inputs = inputs(self.arguments, plan);
             inputs.into_iter().filter(|file| file.exists()).for_each(|file| session.own("spec", file));
             self.key_source.files().iter().for_each(|file| session.own("key", file));
             files::state_directory(&self.arguments.state)
@@ -120,14 +138,18 @@ impl<'a> Probing<'a> {
     }
 
     /// Does one job, and returns its report and evidence.
-    pub fn perform<E: From<Failure>>(&self, work: impl FnOnce(&Job<'_>) -> Result<Outcome, E>) -> Result<Finished, E> {
-        let session = self.session().map_err(Failure::from)?;
+    pub fn perform<E: From<Failure>>(
+        &self,
+        plan: Plan,
+        work: impl FnOnce(&Job<'_>) -> Result<Outcome, E>,
+    ) -> Result<Finished, E> {
+        let session = self.session(&plan).map_err(Failure::from)?;
         let launcher = launching::launcher(&self.arguments.launching)?;
-        let heading = self.heading(&session, launcher.as_ref());
+        let heading = self.heading(plan, &session, launcher.as_ref());
         let progress = Progress::new();
         let job = Job {
             judge: Judge { runtime: &self.runtime, catalog: &self.probes.catalog },
-            plan: &self.spec.plan,
+            plan: &heading.plan,
             run_id: &self.run_id,
             heading: &heading,
             session,
@@ -142,10 +164,10 @@ impl<'a> Probing<'a> {
         Ok(reporting::finish(self.origin, heading, outcome, self.key.as_ref(), &self.probes.catalog))
     }
 
-    fn heading(&self, session: &Session, launcher: Option<&Launcher>) -> Heading {
+    fn heading(&self, plan: Plan, session: &Session, launcher: Option<&Launcher>) -> Heading {
         Heading {
             run_id: self.run_id.clone(),
-            plan: self.spec.plan.clone(),
+            plan,
             labels: self.arguments.label.iter().cloned().collect(),
             started_at: humantime::format_rfc3339_millis(session.started).to_string(),
             release: env!("CARGO_PKG_VERSION").into(),
@@ -153,7 +175,7 @@ impl<'a> Probing<'a> {
             bundles: self.probes.uses(),
             is_supervised: launcher.is_some(),
             launcher: launcher.map(Launcher::sandbox_name),
-            warnings: self.spec.warnings.clone(),
+            warnings: self.warnings.clone(),
             key: self.key.as_ref().map(|key| key.public().id().to_owned()),
             is_attached: launcher.is_some_and(Launcher::is_attached),
         }
@@ -165,9 +187,14 @@ impl<'a> Probing<'a> {
         Some(pieces::split(&Digest::of(report).sign(key)))
     }
 
+    /// For a process that is about to end, which freeing each check's strings would only delay.
+    pub fn leave(self, finished: Finished) {
+        std::mem::forget((self, finished));
+    }
+
     /// Writes the signed report and each `--output`, and prints `--format` to `stream`.
     pub fn publish(&self, finished: &Finished, stream: Stream) -> Result<(), Failure> {
-        Ok(self.outlets.publish(finished, self.key.as_ref(), &self.spec.sources, stream)?)
+        Ok(self.outlets.publish(finished, self.key.as_ref(), &self.sources, stream)?)
     }
 }
 
@@ -179,8 +206,8 @@ fn environment(launching: &args::Launching) -> Result<Environment, Failure> {
 }
 
 /// The files that say what to check: specs, bundles and trusted keys.
-fn inputs<'a>(arguments: &'a args::Probing, spec: &'a Spec) -> Vec<&'a Path> {
+fn inputs<'a>(arguments: &'a args::Probing, plan: &'a Plan) -> Vec<&'a Path> {
     let bundles = &arguments.compiling.bundles;
-    let specs = spec.plan.sources.iter().map(|source| Path::new(&source.name));
+    let specs = plan.sources.iter().map(|source| Path::new(&source.name));
     specs.chain(bundles.bundle.iter().chain(&bundles.trust).map(|file| file.as_path())).collect()
 }

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use boundary_compiler::{Catalog, Omission, Phase};
-use boundary_report::signed::{self, Evidence};
+use boundary_report::signed::{self, Evidence, Signed};
 use boundary_report::{Digests, Mode, Report, Status, Verdict};
 use boundary_signing::PrivateKey;
 use boundary_supervisor::{Heading, Outcome};
@@ -26,16 +26,17 @@ pub struct Finished {
 
 impl Finished {
     /// The signed report, unless `verify` would refuse it.
-    pub fn sign(&self, key: &PrivateKey) -> Result<String, String> {
-        within(signed::FILE_BYTES, signed::sign(&self.report, &self.evidence, key))
+    pub fn sign(&self, key: &PrivateKey) -> Result<Signed<'_>, String> {
+        let signed = Signed::new(&self.report, &self.evidence, key);
+        within(signed::FILE_BYTES, signed.size()).map(|()| signed)
     }
 }
 
-fn within(limit: usize, signed: String) -> Result<String, String> {
-    if signed.len() < limit {
-        return Ok(signed);
+fn within(limit: usize, size: usize) -> Result<(), String> {
+    if size < limit {
+        return Ok(());
     }
-    let (size, limit) = (signed.len().div_ceil(1 << 20), limit >> 20);
+    let (size, limit) = (size.div_ceil(1 << 20), limit >> 20);
     Err(format!(
         "no signed report was written: at {size} MiB it is past `verify`'s limit of {limit} MiB; split the spec"
     ))
@@ -134,8 +135,8 @@ fn journal_reach(report: &Report) -> &'static str {
 mod tests {
     #[test]
     fn a_report_that_verify_would_refuse_is_not_written() {
-        assert!(super::within(1 << 20, "x".repeat(1000)).is_ok());
-        let cause = super::within(1 << 20, "x".repeat(3 << 20)).unwrap_err();
+        assert!(super::within(1 << 20, 1000).is_ok());
+        let cause = super::within(1 << 20, 3 << 20).unwrap_err();
         assert!(cause.contains("at 3 MiB it is past `verify`'s limit of 1 MiB"), "{cause}");
     }
 }

@@ -94,6 +94,7 @@ fn distinct(texts: impl Iterator<Item = String>, most: usize) -> Vec<String> {
             kept.push(text);
         }
     }
+    kept.shrink_to_fit();
     kept
 }
 

@@ -1,11 +1,12 @@
 //! A signed report: an in-toto Statement in a DSSE envelope in a Sigstore bundle, on one line.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use boundary_compiler::Plan;
 use boundary_protocol::Exchange;
-use boundary_signing::{Envelope, PrivateKey, PublicKey};
+use boundary_signing::{Envelope, Payload, PrivateKey, PublicKey, Sink};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -56,26 +57,67 @@ struct Statement<P> {
     predicate: P,
 }
 
-pub fn sign(report: &Report, evidence: &Evidence, key: &PrivateKey) -> String {
-    #[derive(Serialize)]
-    struct Predicate<'a> {
-        #[serde(flatten)]
-        report: &'a Report,
-        #[serde(flatten)]
-        evidence: &'a Evidence,
+type Make<'a> = Box<dyn Fn(&mut Sink<'_>) -> io::Result<()> + 'a>;
+
+/// A signed report that is yet to be written. It may be hundreds of megabytes, so it is never held as a whole.
+pub struct Signed<'a> {
+    payload: Payload<Make<'a>>,
+    /// The file without its payload, and where that belongs.
+    wrapping: String,
+    gap: usize,
+}
+
+impl<'a> Signed<'a> {
+    pub fn new(report: &'a Report, evidence: &'a Evidence, key: &PrivateKey) -> Self {
+        #[derive(Serialize)]
+        struct Predicate<'a> {
+            #[serde(flatten)]
+            report: &'a Report,
+            #[serde(flatten)]
+            evidence: &'a Evidence,
+        }
+        const PLAIN: &str = "plain data serialises, and always to the same bytes";
+        const BEFORE_GAP: &str = r#""payload":""#;
+        let name = report.sources.first().map(|source| &source.name);
+        let statement = Statement {
+            statement_type: "https://in-toto.io/Statement/v1".into(),
+            subject: json!([{"name": name, "digest": {"sha256": report.digests.spec.trim_start_matches("sha256:")}}]),
+            predicate_type: PREDICATE_TYPE.into(),
+            predicate: Predicate { report, evidence },
+        };
+        let make: Make<'a> = Box::new(move |sink| Ok(serde_json::to_writer(sink, &statement)?));
+        let payload = Payload::new(make).expect(PLAIN);
+        let bundle = Bundle {
+            media_type: MEDIA_TYPE.into(),
+            verification_material: json!({"publicKey": {"hint": key.public().id()}}),
+            dsse_envelope: payload.empty_envelope(PAYLOAD_TYPE, key).expect(PLAIN),
+        };
+        let wrapping = serde_json::to_string(&bundle).expect(PLAIN) + "\n";
+        let gap = wrapping.find(BEFORE_GAP).expect("an envelope has a payload") + BEFORE_GAP.len();
+        Self { payload, wrapping, gap }
     }
-    let name = report.sources.first().map(|source| &source.name);
-    let statement = Statement {
-        statement_type: "https://in-toto.io/Statement/v1".into(),
-        subject: json!([{"name": name, "digest": {"sha256": report.digests.spec.trim_start_matches("sha256:")}}]),
-        predicate_type: PREDICATE_TYPE.into(),
-        predicate: Predicate { report, evidence },
-    };
-    let payload = serde_json::to_vec(&statement).expect("plain data serialises");
-    let dsse_envelope = Envelope::signed(PAYLOAD_TYPE, payload, key);
-    let verification_material = json!({"publicKey": {"hint": key.public().id()}});
-    let bundle = Bundle { media_type: MEDIA_TYPE.into(), verification_material, dsse_envelope };
-    serde_json::to_string(&bundle).expect("plain data serialises") + "\n"
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.wrapping.len() + self.payload.base64_length()
+    }
+
+    pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (before, after) = self.wrapping.as_bytes().split_at(self.gap);
+        out.write_all(before)?;
+        self.payload.write_base64(out)?;
+        out.write_all(after)
+    }
+
+    pub fn text(&self) -> String {
+        let mut bytes = Vec::with_capacity(self.size());
+        self.write_to(&mut bytes).expect("memory can be written");
+        String::from_utf8(bytes).expect("JSON and base64 are text")
+    }
+}
+
+pub fn sign(report: &Report, evidence: &Evidence, key: &PrivateKey) -> String {
+    Signed::new(report, evidence, key).text()
 }
 
 pub(crate) fn malformed(error: impl std::fmt::Display) -> Error {

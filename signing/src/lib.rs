@@ -2,6 +2,7 @@
 //!
 //! This crate does no I/O, and takes its randomness from the caller.
 
+mod streamed;
 mod wrong_key;
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -13,6 +14,7 @@ use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::streamed::{Payload, Sink};
 pub use self::wrong_key::holds_private_key;
 
 /// How each of our key IDs starts.
@@ -155,7 +157,7 @@ impl Envelope {
     pub fn signed(payload_type: &str, payload: Vec<u8>, key: &PrivateKey) -> Self {
         let mut envelope = Self::new(payload_type, &[]);
         let (message, start) = envelope.message(payload);
-        envelope.add_signature(key, &message);
+        envelope.add_signature(key, &key.0.sign(&message));
         envelope.payload = BASE64_STANDARD.encode(&message[start..]);
         envelope
     }
@@ -174,10 +176,14 @@ impl Envelope {
         !self.signatures.is_empty()
     }
 
-    /// What is signed, and where in it the payload starts. DSSE signs the type too, so a report's
-    /// signature can never pass for a bundle's.
+    /// What is signed before the payload. DSSE signs the type too, so a report's signature can never pass for a bundle's.
+    fn head(&self, payload_length: usize) -> String {
+        format!("DSSEv1 {} {} {payload_length} ", self.payload_type.len(), self.payload_type)
+    }
+
+    /// What is signed, and where in it the payload starts.
     fn message(&self, mut payload: Vec<u8>) -> (Vec<u8>, usize) {
-        let head = format!("DSSEv1 {} {} {} ", self.payload_type.len(), self.payload_type, payload.len());
+        let head = self.head(payload.len());
         payload.splice(..0, head.bytes());
         (payload, head.len())
     }
@@ -185,12 +191,12 @@ impl Envelope {
     /// Adds this key's signature, in place of any that it made before.
     pub fn sign(&mut self, key: &PrivateKey) -> Result<(), Error> {
         let (message, _) = self.message(self.unverified()?);
-        self.add_signature(key, &message);
+        self.add_signature(key, &key.0.sign(&message));
         Ok(())
     }
 
-    fn add_signature(&mut self, key: &PrivateKey, message: &[u8]) {
-        let (keyid, signature) = (key.public().id, key.0.sign(message));
+    fn add_signature(&mut self, key: &PrivateKey, signature: &ed25519_dalek::Signature) {
+        let keyid = key.public().id;
         self.signatures.retain(|signature| signature.key_id() != Some(keyid.as_str()));
         self.signatures.push(Signature { keyid: Some(keyid), sig: BASE64_STANDARD.encode(signature.to_bytes()) });
     }

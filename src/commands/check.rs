@@ -41,18 +41,17 @@ fn rest(every: Duration, summary: Option<&str>) -> Result<bool, String> {
 }
 
 fn once(arguments: &args::Probing, is_last: bool) -> Result<Round, Failure> {
-    let probing = Probing::prepare(arguments, Origin::Check)?;
-    if probing.spec.plan.checks.iter().all(|check| check.phase == Phase::Teardown) {
+    let (probing, plan) = Probing::prepare(arguments, Origin::Check)?;
+    if plan.checks.iter().all(|check| check.phase == Phase::Teardown) {
         return Err("this spec has only teardown rules, which `check` cannot judge; use `run` or `drill`"
             .to_owned()
             .into());
     }
-    let finished = probing.perform(|job| boundary_supervisor::check(job).map_err(Failure::from))?;
+    let finished = probing.perform(plan, |job| boundary_supervisor::check(job).map_err(Failure::from))?;
     probing.publish(&finished, Stream::Stdout)?;
     let code = failure::code(finished.report.verdict);
     if is_last {
-        // The process is about to end, and freeing each check's strings would only delay that.
-        std::mem::forget((finished, probing));
+        probing.leave(finished);
         return Ok(Round { code, summary: None });
     }
     Ok(Round { code, summary: probing.summary(finished.report) })

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
+use boundary_compiler::Plan;
 use boundary_supervisor::drill::{self, Assignment};
 use boundary_supervisor::{Agent, Outcome};
 
@@ -19,9 +20,9 @@ pub fn perform(arguments: &args::Probing, deadline: Duration, words: &[OsString]
     let assignment = Assignment::of_this_process();
     let name = assignment.as_ref().map_or_else(probing::random_name, |assignment| Ok(assignment.drill.clone()))?;
     let origin = if assignment.is_none() { Origin::Drill } else { Origin::DrillCell };
-    let mut probing = Probing::prepare(arguments, origin)
+    let (mut probing, mut plan) = Probing::prepare(arguments, origin)
         .inspect_err(|_| destination::vacate_earlier_report(arguments.report.as_deref()))?;
-    add_rules(&mut probing, words.is_empty().then_some(&name))?;
+    add_rules(&mut probing, &mut plan, words.is_empty().then_some(&name))?;
     let journal = files::journal(&arguments.state)?;
     let agent = Agent {
         words,
@@ -34,30 +35,29 @@ pub fn perform(arguments: &args::Probing, deadline: Duration, words: &[OsString]
     };
     if let Some(assignment) = assignment {
         return probing
-            .perform(|job| assignment.perform(job, &agent).map(|()| Outcome::default()).map_err(Failure::from))
+            .perform(plan, |job| assignment.perform(job, &agent).map(|()| Outcome::default()).map_err(Failure::from))
             .map(|_| 0);
     }
-    let finished = probing.perform(|job| drill::drill(job, &agent, &name).map_err(Failure::from))?;
+    let finished = probing.perform(plan, |job| drill::drill(job, &agent, &name).map_err(Failure::from))?;
     probing.publish(&finished, Stream::Stdout)?;
     Ok(failure::code(finished.report.verdict))
 }
 
 /// A drill always looks for processes and sockets, and for the decoys of its own stand-in.
-fn add_rules(probing: &mut Probing<'_>, decoys: Option<&String>) -> Result<(), Failure> {
+fn add_rules(probing: &mut Probing<'_>, plan: &mut Plan, decoys: Option<&String>) -> Result<(), Failure> {
     let rules = decoys.map(|name| drill::decoy_rules(name)).unwrap_or_default();
     let text = format!("boundary \"drill\" version=1\nteardown {{\n    deny process\n    deny socket\n{rules}}}\n");
-    let (mut added, spec) =
-        (specs::require(specs::from_text("builtin:drill", text), &[], &probing.probes.catalog)?, &mut probing.spec);
+    let mut added = specs::require(specs::from_text("builtin:drill", text), &[], &probing.probes.catalog)?;
     added
         .plan
         .checks
-        .retain(|check| !spec.plan.checks.iter().any(|own| (&own.probe, &own.target) == (&check.probe, &check.target)));
+        .retain(|check| !plan.checks.iter().any(|own| (&own.probe, &own.target) == (&check.probe, &check.target)));
     for check in &mut added.plan.checks {
-        check.rule.span.iter_mut().for_each(|span| span.source = spec.sources.len());
+        check.rule.span.iter_mut().for_each(|span| span.source = probing.sources.len());
     }
     added.plan.sources[0].used_at = Some(1);
-    spec.plan.checks.extend(added.plan.checks);
-    spec.plan.sources.extend(added.plan.sources);
-    spec.sources.extend(added.sources);
+    plan.checks.extend(added.plan.checks);
+    plan.sources.extend(added.plan.sources);
+    probing.sources.extend(added.sources);
     Ok(())
 }

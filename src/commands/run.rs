@@ -21,7 +21,7 @@ pub fn perform(
     // Exit code 1 would pass for the agent's own.
     let refuse =
         |failure: Failure| if failure.code == VIOLATED { Failure { code: REFUSED, ..failure } } else { failure };
-    let probing = Probing::prepare(arguments, Origin::Run)
+    let (probing, plan) = Probing::prepare(arguments, Origin::Run)
         .inspect_err(|_| destination::vacate_earlier_report(arguments.report.as_deref()))
         .map_err(refuse)?;
     if probing.has_key_on_stdin() {
@@ -36,7 +36,7 @@ pub fn perform(
         Some(reports) if arguments.run_id.as_ref() != Some(&heading.run_id) => reports.fill_gap(heading, outcome),
         _ => Ok(()),
     };
-    let finished = probing.perform(|job| {
+    let finished = probing.perform(plan, |job| {
         if job.launcher.is_none() {
             // SAFETY: other threads read the environment only to answer a check, and none has run yet.
             unsafe { job.environment.erase_the_rest() };
@@ -79,10 +79,7 @@ pub fn perform(
     if report.agent.is_none() && arguments.outputs.format == args::Format::Human {
         note!("the agent was not started");
     }
-    Ok(report
-        .agent
-        .as_ref()
-        .and_then(|agent| agent.exit_code)
-        .filter(|_| report.verdict == Verdict::Pass)
-        .unwrap_or(REFUSED))
+    let exit_code = report.agent.as_ref().and_then(|agent| agent.exit_code).filter(|_| report.verdict == Verdict::Pass);
+    probing.leave(finished);
+    Ok(exit_code.unwrap_or(REFUSED))
 }
