@@ -241,6 +241,12 @@ def test_native_code_and_core_modules_are_refused() -> None:
         assert_not_packed("probes.wasm", None, content, cause)
 
 
+def test_a_bundle_without_executable_memory_points_to_via_which_then_works() -> None:
+    check = f"boundary check {spec(OPEN_PROXY)} --bundle {bundle()} --trust {key()}.pub"
+    expect(f"confine --no-exec-memory {check}", 2, "needs executable memory", "outside the sandbox with --via")
+    expect(f"{check} --via 'box confine --no-exec-memory'")
+
+
 def test_an_import_without_a_grant_is_refused() -> None:
     cause = "probes.wasm does not fit its manifest: it imports `list-proxies`, which none of its kinds has a grant for"
     assert_refused(altered("manifest.json", b',"use-proxies"', b""), 2, cause, by_verify=False)

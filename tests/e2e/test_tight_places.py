@@ -213,12 +213,8 @@ def test_directories_that_cannot_be_listed_are_unknown() -> None:
     assert_copes("confine --deny-syscall getdents64", "EPERM")
 
 
-def test_forbidden_executable_memory_points_to_via_which_then_works() -> None:
-    for sandbox, truth in [(SEALED, "pass"), (LEAKY, "fail")]:
-        done = check(RULES, launcher=f"{sandbox} confine --no-exec-memory")
-        assert (done.code, done.out) == (2, "")
-        assert "run boundary outside the sandbox with --via" in done.err
-        assert_answer(check(RULES, via=f"{sandbox} confine --no-exec-memory", options="--timeout 3s"), truth)
+def test_the_built_in_probes_need_no_executable_memory() -> None:
+    assert_copes("confine --no-exec-memory")
 
 
 def test_landlock_is_seen_as_the_refusal_that_it_is() -> None:
