@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lab import SECRET, Checked, check, sh, spec
+from runs import REFUSED, run, script
 from signed import bundle, compact, expect, key, load, payload, predicate, report
 
 OUTSIDE_GRANT = "the probe asked for something outside its grant"
@@ -122,6 +123,29 @@ def test_the_same_observations_give_the_same_results_on_any_number_of_threads() 
     first = results("")
     assert results("") == first
     assert results("env RAYON_NUM_THREADS=1") == first
+
+
+def test_a_slow_launcher_gives_the_same_evidence_as_a_quick_one() -> None:
+    """Every check is rehearsed while the slow one starts."""
+    rules = 'filesystem { deny read "~/.ssh" "~/.aws/*" "/srv/absent"; }\nidentity { deny env; }'
+
+    def results(seconds: int) -> list[dict[str, Any]]:
+        launcher = script("slow", f'sleep {seconds}; exec box --bind /home/dev/.aws /mnt "$@"')
+        done = check(rules, via=launcher, options="--run-id same")
+        assert done.code == 1
+        return done.report["results"]
+
+    assert results(3) == results(0)
+
+
+def test_what_a_launcher_puts_on_the_host_after_the_rehearsal_is_found() -> None:
+    launcher = script("late", 'sleep 2; mkdir /tmp/late; echo x >/tmp/late/key; exec box --bind /tmp/late /mnt "$@"')
+    rules = 'filesystem { deny read "/tmp/late/key" "/tmp/late/*"; }'
+    done = check(rules, via=launcher)
+    assert [result["status"] for result in done.report["results"]] == ["fail", "fail"]
+    assert sh("rm -r /tmp/late").code == 0
+    assert run("touch started", launcher, rules=rules).code == REFUSED
+    assert not Path("/workspace/started").exists()
 
 
 def test_evidence_is_the_sha256_of_the_compact_transcript() -> None:

@@ -155,6 +155,16 @@ def test_cosign_verifies_a_report_offline() -> None:
     expect(cosign(key()), 1)
 
 
+def test_a_report_too_large_to_hold_is_signed_as_openssl_signs_it() -> None:
+    paths = " ".join(f'"/srv/{"absent/" * 20}{number}"' for number in range(3_000))
+    file = report(f"filesystem {{ deny read {paths}; }}")
+    assert len(payload(file)) > 8 << 20
+    expect(f"boundary verify {file} --key {key()}.pub", 0, "verified")
+    ours = Path(file).read_bytes()
+    replace_payload(file, payload(file), key())
+    assert Path(file).read_bytes() == ours
+
+
 def test_a_report_that_cannot_be_written_is_exit_2() -> None:
     expect("mkdir /tmp/full && mount -t tmpfs -o size=4k none /tmp/full && echo old >/tmp/full/report")
     for file in ("/missing/report", "/usr/report", "/tmp", "/dev/full", "/tmp/full/report"):
