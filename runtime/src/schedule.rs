@@ -19,7 +19,7 @@ use crate::evidence::CheckState;
 use crate::rehearsal::Rehearsal;
 
 /// Fewer checks than this are done before threads would have started.
-const WORTH_THREADS: usize = 192;
+const WORTH_THREADS: usize = 600;
 /// Checks in progress take far more memory than finished ones, so only this many run at once.
 pub(crate) const BATCH: usize = 4096;
 
@@ -102,7 +102,7 @@ impl Runtime {
             let wave = std::mem::take(&mut ready);
             let advanced: Vec<(usize, Progress)> = match (wave.len() >= WORTH_THREADS).then(pool).flatten() {
                 Some(pool) => pool.install(|| {
-                    wave.into_par_iter().with_min_len(WORTH_THREADS / 2).map_init(|| None, advance).collect()
+                    wave.into_par_iter().with_min_len(128).map_init(|| None, advance).collect()
                 }),
                 None => wave.into_iter().map(|job| advance(&mut spare, job)).collect(),
             };
