@@ -4,7 +4,7 @@
 //! make memory executable, which tight sandboxes withhold.
 
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wasmtime::component::Component;
 use wasmtime::{CustomCodeMemory, Engine};
@@ -44,8 +44,22 @@ impl CustomCodeMemory for InPlace {
 
 /// Its engine can run no other component.
 pub fn builtin_component() -> wasmtime::Result<Component> {
+    // wasmtime knows code by its address, and panics if it is given the same code twice.
+    static LOADED: OnceLock<wasmtime::Result<Component>> = OnceLock::new();
+    LOADED.get_or_init(load).as_ref().cloned().map_err(|error| wasmtime::format_err!("{error:#}"))
+}
+
+fn load() -> wasmtime::Result<Component> {
     let mut config = config::for_target(env!("BOUNDARY_TARGET"))?;
     let engine = Engine::new(config.with_custom_code_memory(Some(Arc::new(InPlace))))?;
     // SAFETY: this is native code, but the build script made it, and it lasts unchanged as long as the process.
     unsafe { Component::deserialize_raw(&engine, NonNull::from(&CODE.0[..])) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn two_runtimes_can_be_alive_at_once() {
+        assert!([crate::Runtime::new(), crate::Runtime::new()].iter().all(Result::is_ok));
+    }
 }
