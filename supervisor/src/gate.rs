@@ -70,6 +70,7 @@ fn release(channel: &mut Channel) {
 
 pub(crate) fn before_launch(job: &Job<'_>) {
     boundary_host::restore_descriptor_limit();
+    crate::signals::keep_exit_codes();
     if job
         .judge
         .catalog

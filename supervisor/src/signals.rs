@@ -13,6 +13,11 @@ use rustix::stdio::stdout;
 pub const FORWARDED: [i32; 6] =
     [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
 
+/// A thread is started with these blocked, so that none of its system calls is interrupted.
+pub(crate) fn all_caught() -> impl Iterator<Item = i32> {
+    FORWARDED.into_iter().chain([libc::SIGCHLD, libc::SIGWINCH, libc::SIGALRM])
+}
+
 /// Bit N: signal N came from a process. Bit 32 + N: from the kernel, as a terminal's signals do.
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
 static WAKER: AtomicI32 = AtomicI32::new(-1);
@@ -40,36 +45,40 @@ pub fn end_on_signals_as_init() {
     }
 }
 
-/// Blocks or unblocks the forwarded signals.
-pub(crate) fn hold_back(is_held: bool) {
-    // SAFETY: the set is emptied before use, and no old set is asked for.
+/// Whoever started boundary may have left SIGCHLD ignored, and the kernel would then discard each child's exit code.
+pub(crate) fn keep_exit_codes() {
+    // SAFETY: a zeroed `sigaction` is valid, and the default action runs no code.
     unsafe {
-        let mut set: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&raw mut set);
-        for signal in FORWARDED {
-            libc::sigaddset(&raw mut set, signal);
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &raw mut current);
+        if current.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         }
-        libc::sigprocmask(
-            if is_held { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK },
-            &raw const set,
-            std::ptr::null_mut(),
-        );
     }
 }
 
-/// A thread that `spawn` starts never takes a caught signal, so none of its system calls is interrupted.
-pub(crate) fn while_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+/// Returns the mask as it was before.
+fn change_mask(how: i32, signals: impl IntoIterator<Item = i32>) -> libc::sigset_t {
     // SAFETY: a zeroed set is valid, and both sets outlive the calls.
-    let before = unsafe {
+    unsafe {
         let mut set: libc::sigset_t = std::mem::zeroed();
         let mut before = set;
         libc::sigemptyset(&raw mut set);
-        for signal in FORWARDED.into_iter().chain([libc::SIGCHLD, libc::SIGWINCH, libc::SIGALRM]) {
+        for signal in signals {
             libc::sigaddset(&raw mut set, signal);
         }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const set, &raw mut before);
+        libc::pthread_sigmask(how, &raw const set, &raw mut before);
         before
-    };
+    }
+}
+
+pub(crate) fn unblock_forwarded() {
+    change_mask(libc::SIG_UNBLOCK, FORWARDED);
+}
+
+/// A thread or a process that `spawn` starts has these signals blocked.
+pub(crate) fn while_blocked<T>(signals: impl IntoIterator<Item = i32>, spawn: impl FnOnce() -> T) -> T {
+    let before = change_mask(libc::SIG_BLOCK, signals);
     let spawned = spawn();
     // SAFETY: the kernel filled that set in.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, std::ptr::null_mut()) };
@@ -90,7 +99,7 @@ impl Signals {
         let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         WAKER.store(writer.as_raw_fd(), SeqCst);
         std::mem::forget(writer);
-        for signal in FORWARDED.into_iter().chain([libc::SIGCHLD, libc::SIGWINCH, libc::SIGALRM]) {
+        for signal in all_caught() {
             // SAFETY: a zeroed `sigaction` is valid, and `handle` is async-signal-safe.
             unsafe {
                 let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();

@@ -1,6 +1,7 @@
 """`--via` gone wrong: each mistake has its own message, and none is a pass."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -124,6 +125,14 @@ def test_a_hung_launcher_is_ended_with_its_children() -> None:
     via = script("stuck", f"trap '' TERM; echo 'Pulling image...'; {LINGER}; :")
     message = "the launcher `stuck` hung: no worker answered within 3s. If it is only slow, raise --launch-timeout"
     assert_no_worker(via, message, "  | Pulling image...", IMPATIENT)
+
+
+def test_a_launchers_end_is_seen_though_sigchld_was_left_ignored() -> None:
+    ignoring = "env --ignore-signal=CHLD"
+    done = check(SEALED, "box", launcher=ignoring, options="-v")
+    assert done.code == 0
+    assert "launcher: exited with code 0" in done.err
+    assert sh(f"{ignoring} {shlex.join(command('exit 7', 'box'))}").code == 7
 
 
 def test_a_launcher_that_prints_for_ever_counts_as_hung() -> None:

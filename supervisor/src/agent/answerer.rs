@@ -19,7 +19,7 @@ impl Answerer {
         let (near, far) = wire::pair()?;
         // If the thread gives up, the supervisor notices the silence.
         let answer = move || drop(boundary_host::worker::answer_calls(far, &session));
-        signals::while_blocked(|| std::thread::Builder::new().spawn(answer))?;
+        signals::while_blocked(signals::all_caught(), || std::thread::Builder::new().spawn(answer))?;
         Ok(Self(Some(near)))
     }
 

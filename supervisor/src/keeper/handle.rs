@@ -36,10 +36,7 @@ impl Keeper {
         prepare(&mut command);
         fcntl_setfd(&theirs, FdFlags::empty())?;
         // It inherits the mask, so Ctrl-C cannot end it before it has its handlers.
-        signals::hold_back(true);
-        let started = command.spawn();
-        signals::hold_back(false);
-        let pid = started?.id();
+        let pid = signals::while_blocked(signals::FORWARDED, || command.spawn())?.id();
         log::debug!(target: "keeper", "started as pid {pid}");
         let process = identify(pid);
         Ok(Self {

@@ -25,7 +25,7 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
     fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(|errno| failed(errno.into()))?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(|errno| failed(errno.into()))?;
     let (mut connection, signals) = (Connection::new(socket), Signals::catch().map_err(failed)?);
-    signals::hold_back(false);
+    signals::unblock_forwarded();
     let mut first: Option<Order> = connection.receive();
     let mut sentry = None;
     if matches!(first, Some(Order::PostSentry)) {

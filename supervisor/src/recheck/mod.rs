@@ -72,7 +72,7 @@ pub(crate) fn during(
         let mut guard = Guard::new(link, alarms, last_round);
         let repeat = || rounds.repeat(&mut history);
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        signals::while_blocked(|| thread.spawn_scoped(scope, repeat)).map_err(cannot_start)?;
+        signals::while_blocked(signals::all_caught(), || thread.spawn_scoped(scope, repeat)).map_err(cannot_start)?;
         let ended = run_agent(Some(&mut guard));
         Ok::<_, Error>((ended, guard.has_stopped_agent, guard.lapse))
     })?;
