@@ -108,9 +108,10 @@ impl<F: Fn(&mut Sink<'_>) -> io::Result<()>> Payload<F> {
     }
 
     pub fn write_base64(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut encoder = EncoderWriter::new(out, &BASE64_STANDARD);
+        // The encoder fails after a short write, and writes too little at a time to get one from this buffer.
+        let mut encoder = EncoderWriter::new(BufWriter::new(out), &BASE64_STANDARD);
         self.write_to(&mut encoder)?;
-        encoder.finish().map(drop)
+        encoder.finish()?.flush()
     }
 }
 
@@ -131,6 +132,22 @@ mod tests {
             assert!(encoded == whole.payload.as_bytes() && encoded.len() == payload.base64_length());
             assert_eq!(payload.empty_envelope("text", &key).unwrap().signatures[0].sig, whole.signatures[0].sig);
         }
+    }
+
+    #[test]
+    fn a_writer_may_take_one_byte_at_a_time() {
+        struct Trickle(Vec<u8>);
+        impl Write for Trickle {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                self.0.write(&bytes[..1])
+            }
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+        let mut out = Trickle(Vec::new());
+        Payload::new(|sink| sink.write_all(&[0; 30_000])).unwrap().write_base64(&mut out).unwrap();
+        assert!(out.0 == [b'A'; 40_000]);
     }
 
     #[test]
