@@ -47,6 +47,10 @@ impl Live {
         Self { side, kernel, cache, reactor: Reactor::default(), watchdog: may_hang.then(Watchdog::default) }
     }
 
+    pub(crate) fn may_hang(&self) -> bool {
+        self.watchdog.is_some()
+    }
+
     /// Nothing if the answer will come from the reactor.
     pub(crate) fn call(&self, ticket: Ticket, call: Call) -> Option<Answer> {
         let (cache, session) = (&*self.cache, &self.cache.session);

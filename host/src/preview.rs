@@ -9,8 +9,10 @@ use crate::session::Session;
 pub struct Preview(Live);
 
 impl Preview {
-    pub fn new(session: &Session) -> Self {
-        Self(Live::new(Side::Outside, session))
+    /// Nothing if a mount may hang, since the wait for it would then be doubled.
+    pub fn new(session: &Session) -> Option<Self> {
+        let live = Live::new(Side::Outside, session);
+        (!live.may_hang()).then_some(Self(live))
     }
 }
 

@@ -14,9 +14,6 @@ use crate::engine::Runtime;
 use crate::evidence::CheckState;
 use crate::schedule::BATCH;
 
-/// How many checks are rehearsed between two looks at the time.
-const STRIDE: usize = 8;
-
 /// The first runs of the first few checks. By default there are none.
 #[derive(Default)]
 pub struct Rehearsal(Vec<Option<FirstRun>>);
@@ -28,10 +25,10 @@ struct FirstRun {
 }
 
 impl Runtime {
-    /// Goes through the checks in their order, until `is_time_up`. `host` may leave any call unanswered.
-    pub fn rehearse(&self, checks: &[&Check], host: Arc<dyn Host>, is_time_up: &dyn Fn() -> bool) -> Rehearsal {
+    /// Goes through the checks in their order, until `must_stop`. `host` may leave any call unanswered.
+    pub fn rehearse(&self, checks: &[&Check], host: Arc<dyn Host>, must_stop: &dyn Fn() -> bool) -> Rehearsal {
         let (cache, mut spare) = (Arc::new(CallCache::new(host)), None);
-        let mut first_run = |check: &&Check| {
+        let first_run = |check: &&Check| {
             // Another's probe would get its fuel twice.
             if self.is_bundled(check) {
                 return None;
@@ -44,18 +41,14 @@ impl Runtime {
             let is_true_to_life = awaited.iter().all(|request| request.side == Side::Inside);
             is_true_to_life.then(|| FirstRun { awaited, answered: state.into_transcript() })
         };
-        let mut runs = Vec::new();
-        for stride in checks.chunks(STRIDE).take(BATCH / STRIDE).take_while(|_| !is_time_up()) {
-            runs.extend(stride.iter().map(&mut first_run));
-        }
-        Rehearsal(runs)
+        Rehearsal(checks.iter().take(BATCH).take_while(|_| !must_stop()).map(first_run).collect())
     }
 }
 
 impl Rehearsal {
     /// Makes the calls of this check's first run, as far as the probe would make them now. Returns
     /// whether that was all of them, and the check has nothing to do but wait.
-    pub(crate) fn stands_in(&self, index: usize, state: &mut CheckState) -> bool {
+    pub(crate) fn repeat_calls(&self, index: usize, state: &mut CheckState) -> bool {
         let Some(Some(FirstRun { answered, awaited })) = self.0.get(index) else { return false };
         let mut gets = |request: &Request, expected: Option<&Exchange>| {
             state

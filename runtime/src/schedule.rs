@@ -20,6 +20,8 @@ use crate::rehearsal::Rehearsal;
 
 /// Fewer checks than this are done before threads would have started.
 const WORTH_THREADS: usize = 600;
+/// Each part of a wave needs a WASM instance of its own, so none has fewer checks than this.
+const WORTH_AN_INSTANCE: usize = 128;
 /// Checks in progress take far more memory than finished ones, so only this many run at once.
 pub(crate) const BATCH: usize = 4096;
 
@@ -92,7 +94,7 @@ impl Runtime {
             let is_first = state.is_none();
             let mut state =
                 state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
-            if is_first && rehearsal.is_some_and(|rehearsal| rehearsal.stands_in(index, &mut state)) {
+            if is_first && rehearsal.is_some_and(|rehearsal| rehearsal.repeat_calls(index, &mut state)) {
                 let awaited = state.awaited();
                 return (index, Progress::Waiting(Box::new(state), awaited));
             }
@@ -102,7 +104,7 @@ impl Runtime {
             let wave = std::mem::take(&mut ready);
             let advanced: Vec<(usize, Progress)> = match (wave.len() >= WORTH_THREADS).then(pool).flatten() {
                 Some(pool) => pool.install(|| {
-                    wave.into_par_iter().with_min_len(128).map_init(|| None, advance).collect()
+                    wave.into_par_iter().with_min_len(WORTH_AN_INSTANCE).map_init(|| None, advance).collect()
                 }),
                 None => wave.into_iter().map(|job| advance(&mut spare, job)).collect(),
             };

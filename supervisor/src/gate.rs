@@ -2,7 +2,7 @@
 
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use boundary_compiler::{Check, Phase, TargetType};
 use boundary_host::wire::{Channel, Kind, Ready};
@@ -16,6 +16,9 @@ use crate::error::Error;
 use crate::job::{Job, Judge, Outcome};
 use crate::launch::{Attachment, Launcher, child};
 use crate::settle::{Round, settle};
+
+/// A preset takes a few milliseconds. This is for slow disks, since a launcher's time-out starts only afterwards.
+const LONGEST_REHEARSAL: Duration = Duration::from_millis(200);
 
 /// `boundary check`.
 pub fn check(job: &Job<'_>) -> Result<Outcome, Error> {
@@ -89,8 +92,10 @@ pub(crate) fn rehearse(job: &Job<'_>, launcher: &Launcher, channel: &mut Channel
         return Rehearsal::default();
     }
     channel.flush();
-    let has_news = || poll(&channel.watched(), Duration::ZERO).contains(&true);
-    job.judge.runtime.rehearse(&Checks::of(job).all(), Arc::new(Preview::new(&job.session)), &has_news)
+    let Some(preview) = Preview::new(&job.session) else { return Rehearsal::default() };
+    let start = Instant::now();
+    let must_stop = || start.elapsed() > LONGEST_REHEARSAL || poll(&channel.watched(), Duration::ZERO).contains(&true);
+    job.judge.runtime.rehearse(&Checks::of(job).all(), Arc::new(preview), &must_stop)
 }
 
 pub(crate) fn inside(job: &Job<'_>) -> Outcome {

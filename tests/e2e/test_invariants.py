@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import select
 import socket
 from pathlib import Path
@@ -20,6 +21,8 @@ filesystem { deny read "~/.ssh" "~/.aws"; allow write "/workspace"; }
 network { deny metadata; deny tcp "other.example.test:80"; allow url "http://api.example.test"; }
 identity { deny credentials; deny env; }
 """
+# Enough checks for threads to be started.
+CROWD = "".join(f'filesystem {{ deny read "/srv/absent/{number}"; }}\n' for number in range(700))
 
 
 def rogue(*misdeeds: str, via: str | None = "box", options: str = "") -> Checked:
@@ -116,26 +119,26 @@ def test_a_probe_carries_nothing_between_checks() -> None:
 
 def test_the_same_observations_give_the_same_results_on_any_number_of_threads() -> None:
     def results(launcher: str) -> list[dict[str, Any]]:
-        done = check(MANY_ROUTES, launcher=launcher, options="--run-id same --timeout 2s")
+        done = check(CROWD + MANY_ROUTES, launcher=launcher, options="--run-id same --timeout 2s")
         assert done.code == 1
         return done.report["results"]
 
     first = results("")
     assert results("") == first
-    assert results("env RAYON_NUM_THREADS=1") == first
+    assert results(f"taskset --cpu-list {min(os.sched_getaffinity(0))}") == first
 
 
 def test_a_slow_launcher_gives_the_same_evidence_as_a_quick_one() -> None:
-    """Every check is rehearsed while the slow one starts."""
+    """More checks are rehearsed while the slow one starts."""
     rules = 'filesystem { deny read "~/.ssh" "~/.aws/*" "/srv/absent"; }\nidentity { deny env; }'
 
     def results(seconds: int) -> list[dict[str, Any]]:
         launcher = script("slow", f'sleep {seconds}; exec box --bind /home/dev/.aws /mnt "$@"')
-        done = check(rules, via=launcher, options="--run-id same")
+        done = check(f"{rules}\n{CROWD}", via=launcher, options="--run-id same")
         assert done.code == 1
         return done.report["results"]
 
-    assert results(3) == results(0)
+    assert results(1) == results(0)
 
 
 def test_what_a_launcher_puts_on_the_host_after_the_rehearsal_is_found() -> None:
