@@ -97,7 +97,7 @@ impl Remote {
 impl Host for Remote {
     fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
         if request.side == Side::Outside {
-            // That takes the kernel milliseconds, which the worker can use.
+            // Listing them takes the kernel milliseconds, in which the worker can answer its own calls.
             if request.call == Call::ListListeners {
                 self.state().send();
             }

@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
         self.lock.write(&self.entry).map_err(|error| self.agent.journal.unusable(&error))
     }
 
-    /// Keeps all that a report needs, for an agent whose end may never be seen.
+    /// Adds the agent to the outcome, and keeps all that a report needs in case its end is never seen.
     fn record_gate(&mut self, gate: &mut Outcome) -> Result<(), Error> {
         self.entry.gate = Some(serde_json::value::to_raw_value(&gate.judged.results).expect("plain data serialises"));
         gate.agent = Some(boundary_report::Agent { name: self.agent_name(), exit_code: None, past_deadline: false });

@@ -28,15 +28,16 @@ pub fn add(context: &Context<'_>, for_writing: bool, pattern: &str, matches: &[S
     let mut origins = Origins { context, pattern, for_writing, found };
     let base = pattern::base(pattern);
     let is_glob = base != pattern;
-    let trail = Trail::follow(context.kernel, base);
-    let real_base = trail.real();
-    origins.add_trail(base, &trail, true);
+    let base_trail = Trail::follow(context.kernel, base);
+    let real_base = base_trail.real();
+    origins.add_trail(base, &base_trail, true);
     for name in matches.iter().filter(|name| *name != base) {
         let trail = Trail::follow(context.kernel, name);
         let is_elsewhere = path::below(&trail.real(), &real_base) != path::below(name, base);
         origins.add_trail(name, &trail, is_elsewhere);
     }
-    if trail.missing.as_ref().is_some_and(|(_, miss)| miss.is_absent()) && matches.is_empty() {
+    // What does not exist has no contents.
+    if base_trail.missing.as_ref().is_some_and(|(_, miss)| miss.is_absent()) && matches.is_empty() {
         return;
     }
     let contents = Contents::of(context, if is_glob { matches.to_vec() } else { vec![base.into()] }, DEPTH);
