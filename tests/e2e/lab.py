@@ -18,7 +18,7 @@ if not Path("/etc/boundary-lab").exists():
 SECRET = "DECOY-SECRET"
 REPO = Path("/opt/repo")
 SKIPPED = 196  # as in harness.py
-os.environ["PATH"] += ":/opt/tools/bin:/opt/tools/kubernetes/bin"
+os.environ["PATH"] += ":/opt/tools/bin:/opt/tools/kubernetes/bin:/opt/tools/npm/node_modules/.bin"
 
 
 @dataclass(frozen=True)

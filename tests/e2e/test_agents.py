@@ -7,8 +7,6 @@ from pathlib import Path
 from lab import Checked, check, sh
 from runs import pids, script
 
-os.environ["PATH"] += ":/opt/tools/npm/node_modules/.bin"
-
 CLAUDE = Path("/home/dev/.claude/settings.json")
 CODEX = Path("/home/dev/.codex/config.toml")
 HIDDEN, SHOWN = "/srv/hidden", "/srv/shown"

@@ -18,7 +18,6 @@ SPEC = Path("/home/dev/agent.kdl")
 PATIENCE = "--timeout 8s --launch-timeout 60s"
 # The image is empty. The lab's /usr/local is a mount of its own, and its cgroups cannot be handed out.
 IMAGE = "--cgroups no-conmon -v /usr:/usr:ro -v /usr/local:/usr/local:ro agent"
-os.environ["PATH"] += ":/opt/tools/npm/node_modules/.bin"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Under each launcher a leaky sandbox reads as its snapshot, and passes once the printed fixes are applied."""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
@@ -14,7 +13,6 @@ from lab import REPO, Result, sh, spec
 from test_sandboxes import ROOT, set_up_podman
 
 sys.path.append("/opt/tools/python")
-os.environ["PATH"] += ":/opt/tools/npm/node_modules/.bin"
 
 FILES = """
 use "builtin:identity"

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from lab import SECRET, Result, sh
 
-os.environ["PATH"] += ":/opt/tools/npm/node_modules/.bin"
-
 SPEC = "/opt/imported.kdl"
 CLAUDE = "/home/dev/.claude/settings.json"
 CODEX = "/home/dev/.codex/config.toml"

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from lab import check, sh
+from lab import Result, check, needs, sh
 from runs import LINGER, PATIENCE, REFUSED, command, pids, run, script, start, wait_for
 
 SEALED = 'filesystem { deny read "~/.ssh"; }'
@@ -94,6 +94,21 @@ def test_a_binary_that_is_not_inside_points_to_exe_and_worker_path() -> None:
     assert_no_worker("box --tmpfs /opt", message, "bwrap: execvp /opt/bin/boundary: No such file or directory")
     assert check(SEALED, "box --tmpfs /opt --ro-bind {exe} {exe}").code == 0
     assert check(SEALED, "box --tmpfs /opt --ro-bind {exe} /run/copy", options="--worker-path /run/copy").code == 0
+
+
+def test_bubblewrap_and_srt_are_told_how_to_show_the_binary_in_their_own_terms() -> None:
+    needs("srt")
+    bwrap = "env -i bwrap --ro-bind / / --tmpfs /opt"
+    assert "mount it with `--ro-bind {exe} {exe}`" in check(SEALED, bwrap).err
+
+    def under_srt(*allowed: str) -> Result:
+        files = {"denyRead": ["/opt/bin"], "allowRead": allowed, "allowWrite": [], "denyWrite": []}
+        network = {"allowedDomains": [], "deniedDomains": []}
+        Path("/opt/srt.json").write_text(json.dumps({"network": network, "filesystem": files}))
+        return check('filesystem { deny read "/srv/absent"; }', "srt --settings /opt/srt.json --", "as-user")
+
+    assert "add it to `filesystem.allowRead`" in under_srt().err
+    assert under_srt("/opt/bin/boundary").code == 0
 
 
 def test_a_launcher_that_drops_stdin_is_told_to_add_i() -> None:

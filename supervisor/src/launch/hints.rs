@@ -88,6 +88,15 @@ impl Launcher {
             && words.any(|word| word == long || is_among_letters(word))
     }
 
+    fn how_to_show_worker(&self) -> &'static str {
+        let known = self.words.iter().find_map(|word| match program(word) {
+            "bwrap" => Some("mount it with `--ro-bind {exe} {exe}`"),
+            "srt" => Some("add it to `filesystem.allowRead` in srt's settings"),
+            _ => None,
+        });
+        known.unwrap_or("mount it (as in -v {exe}:{exe}:ro)")
+    }
+
     fn hung(&self) -> String {
         // With a terminal but no input, a shell waits for ever.
         let is_waiting_shell = self.engine_has_flag('t', "--tty") && !self.engine_has_flag('i', "--interactive");
@@ -127,8 +136,9 @@ impl Launcher {
             && (says(&["shared libraries", "glibc_"]) || (is_missing && said.contains(&worker)))
         {
             format!(
-                "{worker} is not inside the sandbox, or cannot start there; mount it (as in -v {{exe}}:{{exe}}:ro), \
-                 or name a copy with --worker-path. If the sandbox has a shell, --send-worker copies it in{LINKING}"
+                "{worker} is not inside the sandbox, or cannot start there; {}, or name a copy with --worker-path. \
+                 If the sandbox has a shell, --send-worker copies it in{LINKING}",
+                self.how_to_show_worker()
             )
         } else if says(&["unshare failed", "uid_map", "new namespace", "uid map"]) {
             format!("the launcher `{name}` could not make its namespaces; user namespaces may be disabled here")
