@@ -89,8 +89,9 @@ fn inspect(file: &Path, trust: &[PathBuf]) -> Exit {
     let bundle = opened.map_err(|error| trust::refusal(file, &error))?;
     let mut manifest = bundle.shelf.manifest.clone();
     manifest.inherit(&boundary_runtime::builtin_contents().manifest)?;
+    let colon = if manifest.description.is_empty() { "" } else { ": " };
     let mut lines = vec![
-        format!("bundle {} {}: {}", manifest.name, manifest.version, manifest.description),
+        format!("bundle {} {}{colon}{}", manifest.name, manifest.version, manifest.description),
         format!("digest {}", bundle.shelf.digests[0]),
         format!("WIT {}", manifest.wit),
     ];
