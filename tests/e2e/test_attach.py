@@ -17,10 +17,10 @@ PLACE = Path("/workspace/meet here")
 class Waiting:
     """A supervisor that has printed its command."""
 
-    def __init__(self, arguments: str = "", place: Path = PLACE, prefix: str = "") -> None:
+    def __init__(self, arguments: str = "", place: Path = PLACE) -> None:
         place.mkdir(exist_ok=True)
         arguments = arguments or f"check {spec(HIDDEN)} --format json"
-        words = shlex.split(f"{prefix} boundary {arguments} --timeout 500ms --attach '{place}'")
+        words = shlex.split(f"boundary {arguments} --timeout 500ms --attach '{place}'")
         self.process = start(words, stderr=subprocess.PIPE)
         self.command = next(line for line in self.process.stderr if b" worker " in line).decode().strip()
 
@@ -114,7 +114,7 @@ def test_nothing_is_left_after_a_time_out_or_a_signal() -> None:
     assert (done.code, "no worker attached within 200ms" in done.err) == (2, True)
     assert not os.listdir(PLACE)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        waiting = Waiting(prefix="env --default-signal")
+        waiting = Waiting()
         waiting.process.send_signal(number)
         assert waiting.end().code == -number
         assert not os.listdir(PLACE)

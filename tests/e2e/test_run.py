@@ -175,8 +175,7 @@ def test_the_deadline_holds_when_nothing_reads_the_output() -> None:
 def test_signals_are_forwarded_to_the_agent() -> None:
     for via in BOTH_MODES:
         for name in ("INT", "TERM", "HUP", "QUIT", "USR1", "USR2"):
-            words = command(f"trap 'echo {name}; exit 9' {name}; {IDLE}", via)
-            process = start_ready(["env", "--default-signal", *words])
+            process = start_ready(command(f"trap 'echo {name}; exit 9' {name}; {IDLE}", via))
             process.send_signal(signal.Signals[f"SIG{name}"])
             assert process.communicate(timeout=PATIENCE)[0] == f"{name}\n".encode()
             assert process.returncode == 9
@@ -270,7 +269,7 @@ class Terminal:
         self.master, self.slave = os.openpty()
         self.resize(31, 97)
         self.modes, self.screen = termios.tcgetattr(self.slave), b""
-        words = ["env", "--default-signal", "setsid", "--ctty", *words]
+        words = ["setsid", "--ctty", *words]
         self.process = start(words, stdin=self.slave, stdout=self.slave, stderr=self.slave)
 
     def resize(self, rows: int, columns: int) -> None:

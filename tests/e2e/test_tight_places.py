@@ -307,7 +307,7 @@ def test_names_that_are_not_utf_8_are_found_and_reported() -> None:
 def interrupt_at_random_moments(words: list[str], verdict: str, code: int, seed: int) -> None:
     """SIGINT goes to the whole group, as from a terminal. A report is whole or absent, and nothing lingers."""
     chance, report = random.Random(seed), Path("/run/report.json")
-    words = ["env", "--default-signal", "setsid", *words]
+    words = ["setsid", *words]
     began = time.monotonic()
     assert subprocess.run(words, input=b"", capture_output=True, check=False).returncode == code
     whole = min(time.monotonic() - began, 1)
