@@ -9,7 +9,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `live`, `remote`, `worker` | Dispatch a call, and add its handle's doubt to its answer |
-//! | `cache`, `session`, `handover`, `wire`, `reactor`, `watchdog`, `survey_rounds` | What those need to do so |
+//! | `cache`, `session`, `handover`, `wire`, `reactor`, `services`, `watchdog`, `survey_rounds` | What those need to do so |
 //! | `files`, `network`, `system` | Answer one call each, and know nothing of one another |
 //! | `kernel` | Files, `/proc` and netlink, through a handle that keeps its own doubts |
 
@@ -24,6 +24,7 @@ mod preview;
 mod reactor;
 mod released;
 mod remote;
+mod services;
 mod session;
 mod survey_rounds;
 mod system;

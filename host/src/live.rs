@@ -13,6 +13,7 @@ use crate::files::{self, Context};
 use crate::kernel::{Kernel, Role, can_hang};
 use crate::network::{self, AgentsPorts, SOCKETS};
 use crate::reactor::Reactor;
+use crate::services::Services;
 use crate::session::Session;
 use crate::system;
 use crate::watchdog::Watchdog;
@@ -24,6 +25,7 @@ pub struct Live {
     kernel: Kernel,
     cache: Arc<Cache>,
     pub(crate) reactor: Reactor,
+    services: Services,
     watchdog: Option<Watchdog>,
 }
 
@@ -44,7 +46,8 @@ impl Live {
         let cache = Arc::new(Cache::new(session.clone()));
         let (table, doubt) = kernel.apart(|kernel| cache.mounts(kernel));
         let may_hang = doubt.is_some() || table.entries.iter().any(|entry| can_hang(&entry.mount.filesystem));
-        Self { side, kernel, cache, reactor: Reactor::default(), watchdog: may_hang.then(Watchdog::default) }
+        let watchdog = may_hang.then(Watchdog::default);
+        Self { side, kernel, cache, reactor: Reactor::default(), services: Services::default(), watchdog }
     }
 
     pub(crate) fn may_hang(&self) -> bool {
@@ -209,7 +212,7 @@ impl Live {
     /// The beacon's port, or 0 if the host does not have that address.
     fn listen(&self, kernel: &Kernel, address: &str) -> u16 {
         let Some((port, service)) = network::listen(kernel, address, &self.cache.session.nonce) else { return 0 };
-        self.reactor.serve(service).unwrap_or_else(|cause| kernel.doubt(cause));
+        self.services.serve(service).unwrap_or_else(|cause| kernel.doubt(cause));
         port
     }
 

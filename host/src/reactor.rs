@@ -1,7 +1,6 @@
 //! Overlaps network waits on the calling thread. It starts only when a call needs it.
 
 use std::os::fd::BorrowedFd;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -40,7 +39,6 @@ pub(crate) struct Reactor {
     tasks: Mutex<JoinSet<(Ticket, Answer)>>,
     /// Empty whenever `tasks` is.
     gathering: Mutex<Gathering>,
-    has_services: AtomicBool,
     started: OnceLock<Result<Started, String>>,
 }
 
@@ -81,13 +79,6 @@ impl Reactor {
         Ok(())
     }
 
-    /// Runs something that is never waited for, until the reactor is dropped.
-    pub fn serve(&self, service: impl Future<Output = ()> + Send + 'static) -> Result<(), String> {
-        self.started()?.runtime.spawn(service);
-        self.has_services.store(true, Ordering::Relaxed);
-        Ok(())
-    }
-
     pub fn is_busy(&self) -> bool {
         !self.tasks().is_empty()
     }
@@ -95,8 +86,7 @@ impl Reactor {
     /// Waits until a call ends, one of `watched` is ready, or `patience` is up. Returns the answers that are due.
     pub fn wait(&self, watched: &[(BorrowedFd<'_>, PollFlags)], patience: Duration) -> Vec<(Ticket, Answer)> {
         let mut tasks = self.tasks();
-        let is_idle = tasks.is_empty() && !self.has_services.load(Ordering::Relaxed);
-        let Some(Ok(started)) = self.started.get().filter(|_| !is_idle) else {
+        let Some(Ok(started)) = self.started.get().filter(|_| !tasks.is_empty()) else {
             poll(watched, patience);
             return Vec::new();
         };
