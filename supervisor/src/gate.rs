@@ -140,21 +140,26 @@ pub(crate) fn supervised(
     (with_worker(job, ready.worker, outcome), channel, failure.is_none())
 }
 
+fn with_worker(job: &Job<'_>, worker: Worker, outcome: Outcome) -> Outcome {
+    let mut outcome = Outcome { worker, ..outcome };
+    outcome.judged.warnings.extend(mount_warning(job, &outcome));
+    outcome
+}
+
 /// Whether a mount can be undone shows only by undoing it, so that doubt is a warning.
-fn with_worker(job: &Job<'_>, worker: Worker, mut outcome: Outcome) -> Outcome {
+pub(crate) fn mount_warning(job: &Job<'_>, outcome: &Outcome) -> Option<String> {
+    if !outcome.worker.capabilities.iter().any(|held| held == "SYS_ADMIN") {
+        return None;
+    }
     let may_rest_on_mount = |result: &&CheckResult| {
         result.status == Status::Pass
             && (matches!(result.basis, Some(Basis::Witnessed | Basis::Masked)) || result.observed == "EROFS")
             && job.judge.catalog.kind(&result.probe).is_some_and(|kind| kind.target == TargetType::Path)
     };
-    let may_mount = worker.capabilities.iter().any(|held| held == "SYS_ADMIN");
-    if may_mount && let Some(result) = outcome.judged.results.iter().find(may_rest_on_mount) {
-        outcome.judged.warnings.push(format!(
-            "the worker holds CAP_SYS_ADMIN, so it may be able to undo a mask or a read-only mount, such as one that guards {}; drop it, and add process {{ deny capability; }}",
-            result.target
-        ));
-    }
-    Outcome { worker, ..outcome }
+    let guarded = &outcome.judged.results.iter().find(may_rest_on_mount)?.target;
+    Some(format!(
+        "the worker holds CAP_SYS_ADMIN, so it may be able to undo a mask or a read-only mount, such as one that guards {guarded}; drop it, and add process {{ deny capability; }}"
+    ))
 }
 
 /// The gate's checks, together with those of the signing key. Unlike a job, they can go to another thread.

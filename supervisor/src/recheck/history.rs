@@ -1,6 +1,6 @@
 //! What is kept of the rounds. However long a run lasts, that is the first, the last and a few that changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
 use boundary_report::{CheckResult, Decision, Interval, Round, Verdict};
@@ -69,8 +69,10 @@ impl History {
         }
     }
 
-    /// Gives the gate's outcome the results of the last round, and the interval. The gate's warnings stay.
-    pub fn conclude(self, outcome: &mut Outcome, stopped_agent: bool) {
+    /// Gives the gate's outcome the results of the last round, and the interval.
+    ///
+    /// Of the gate's warnings, `lasting` stays, and each that the last round repeats.
+    pub fn conclude(self, outcome: &mut Outcome, stopped_agent: bool, lasting: Option<&String>) {
         let mut transcripts = self.last.judged.transcripts.clone();
         let mut kept = Vec::new();
         for round in self.earlier.iter().chain([&self.last]) {
@@ -92,7 +94,9 @@ impl History {
         if self.is_key_exposed {
             outcome.key_exposed = Some(true);
         }
-        let warnings = std::mem::take(&mut outcome.judged.warnings);
+        let repeated: HashSet<&String> = self.last.judged.warnings.iter().chain(lasting).collect();
+        let mut warnings = std::mem::take(&mut outcome.judged.warnings);
+        warnings.retain(|warning| repeated.contains(warning));
         outcome.judged = Judged { transcripts, warnings, ..self.last.judged };
     }
 }

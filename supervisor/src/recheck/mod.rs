@@ -10,7 +10,7 @@ use boundary_host::{Handover, Kernel, Session, wire};
 
 use crate::agent::{Ended, Guard, Link};
 use crate::error::Error;
-use crate::gate::Checks;
+use crate::gate::{self, Checks};
 use crate::job::{Job, Outcome};
 use crate::process::Process;
 use crate::signals;
@@ -79,6 +79,7 @@ pub(crate) fn during(
     if let Some(lapse) = lapse {
         history.doubt = Some(lapse.into());
     }
-    history.conclude(outcome, has_stopped_agent);
+    let mount_warning = gate::mount_warning(job, outcome);
+    history.conclude(outcome, has_stopped_agent, mount_warning.as_ref());
     Ok(ended)
 }
