@@ -77,7 +77,7 @@ fixes:
     each: --unshare-{word}
   - for: [identity.env]
     in: [bubblewrap]
-    say: Put `env -i` before `bwrap`, and keep only the `--setenv` that the agent needs. `--clearenv` is not enough.
+    say: Remove any `--setenv` for it, and make sure that `env -i` comes before `bwrap`. `--clearenv` is not enough.
   - for: [process.capability]
     in: [bubblewrap]
     say: Add `--cap-drop ALL`, and remove any `--cap-add`.

@@ -68,7 +68,7 @@ def test_bubblewrap() -> None:
     )
     findings = assert_snapshot("bubblewrap", gate(leaky))
     fixed = without(leaky, rf"--ro-bind \S+ {printed(findings, r'`--ro-bind` at ([^,]+),')}")
-    assert gate(f"{printed(findings, 'Put `(.*?)` before')} {fixed} {additions(findings)}").code == 0
+    assert gate(f"{printed(findings, 'sure that `(.*?)` comes before')} {fixed} {additions(findings)}").code == 0
 
 
 def test_bubblewrap_with_the_hosts_root() -> None:
