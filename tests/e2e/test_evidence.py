@@ -118,6 +118,21 @@ def test_a_time_out_while_the_worker_was_stopped_is_no_pass() -> None:
     assert [result["status"] for result in json.loads(printed)["results"]] in (["unknown"], ["fail"])
 
 
+def test_a_server_is_not_late_because_the_worker_was_held_up_during_tls() -> None:
+    expect("in-world mock tls 203.0.113.10 443 api.example.test /opt/ca.pem")
+    (server,) = pids(".*mock tls .*")
+    os.kill(server, signal.SIGSTOP)
+    rules = spec('network { allow url "https://api.example.test"; }')
+    worker = start(["env", "SSL_CERT_FILE=/opt/ca.pem", "boundary", "check", rules, "--timeout", "3s"])
+    wait_for(lambda: "203.0.113.10:443" in sh("ss -Htn state established").out, "the worker's connection")
+    os.kill(worker.pid, signal.SIGSTOP)
+    # From here on the server answers at once, but the handshake needs the worker too.
+    os.kill(server, signal.SIGCONT)
+    time.sleep(3.3)
+    os.kill(worker.pid, signal.SIGCONT)
+    assert worker.wait(PATIENCE) == 0
+
+
 def test_the_usual_names_of_secret_variables_are_known() -> None:
     variables = " ".join(f"--setenv {name} {SECRET}" for name in SECRET_NAMES)
     found = failures(check("identity { deny env; }", launcher=f"box {variables}"))

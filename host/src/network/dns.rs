@@ -10,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 
 use super::dial;
 use super::repeat::while_silent;
-use super::step::{Step, Stream, broken, unclear, weakest};
+use super::step::{Step, Stream, broken, unclear, weakest, within};
 use crate::kernel::{Kernel, errno, random_bytes};
 
 pub(super) struct Reply {
@@ -69,7 +69,7 @@ pub async fn ask(kernel: &Kernel, server: IpAddr, port: u16, question: &[u8], pa
         let stream = dial::tcp(kernel, server, port, patience * 7 / 8).await?;
         // Many checks look a name up on their way, so the doubt must say who was late.
         let late = || unclear(format!("the name server {server} did not answer in time; mend it, or raise --timeout"));
-        tokio::time::timeout(patience, over_stream(Box::new(stream), question)).await.unwrap_or_else(|_| Err(late()))
+        within(patience, over_stream(Box::new(stream), question)).await.unwrap_or_else(|| Err(late()))
     };
     let mut tcp = std::pin::pin!(tcp);
     let (first, second) = match early {
