@@ -55,6 +55,10 @@ fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<boo
     loop {
         let message = NetlinkMessage::<Message>::deserialize(datagram).map_err(|_| Errno::BADMSG)?;
         match message.payload {
+            // A dump that fails part of the way through says so only here.
+            NetlinkPayload::Done(done) if done.code < 0 => {
+                return Err(errno::of(&std::io::Error::from_raw_os_error(done.code.saturating_neg())));
+            }
             NetlinkPayload::Done(_) => return Ok(true),
             NetlinkPayload::Error(error) => return Err(errno::of(&error.to_io())),
             NetlinkPayload::InnerMessage(inner) => messages.push(inner),
@@ -146,5 +150,28 @@ impl Kernel {
         Ok(messages
             .iter()
             .any(|message| matches!(message, Message::NewRule(rule) if rule.attributes.iter().any(selects))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use netlink_packet_core::DoneMessage;
+
+    use super::*;
+
+    fn dump_that_ends_with(code: i32) -> Result<bool, Errno> {
+        let mut done = DoneMessage::default();
+        done.code = code;
+        let mut message = NetlinkMessage::<Message>::new(NetlinkHeader::default(), NetlinkPayload::Done(done));
+        message.finalize();
+        let mut datagram = vec![0; message.buffer_len()];
+        message.serialize(&mut datagram);
+        take_messages(&datagram, &mut Vec::new())
+    }
+
+    #[test]
+    fn a_dump_that_ends_with_an_error_is_not_taken_as_whole() {
+        assert_eq!(dump_that_ends_with(0), Ok(true));
+        assert_eq!(dump_that_ends_with(-libc::EMSGSIZE), Err(Errno::MSGSIZE));
     }
 }
