@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::ops::ControlFlow;
 
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage, NetlinkPayload};
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage, NetlinkPayload};
 use netlink_packet_route::RouteNetlinkMessage as Message;
 use netlink_packet_route::address::{AddressAttribute, AddressMessage};
 use netlink_packet_route::link::{LinkAttribute, LinkFlags, LinkInfo, LinkLayerType, LinkMessage};
@@ -15,6 +15,9 @@ use rustix::io::Errno;
 
 use super::errno;
 use super::handle::{Kernel, Miss, Seen};
+
+/// How often a list is asked for, if it keeps changing while it is read.
+const DUMP_TRIES: usize = 20;
 
 pub struct Interface {
     pub index: u32,
@@ -54,6 +57,10 @@ impl Interface {
 fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<bool, Errno> {
     loop {
         let message = NetlinkMessage::<Message>::deserialize(datagram).map_err(|_| Errno::BADMSG)?;
+        // The list changed between two datagrams, so an entry that was there all along may have been skipped.
+        if message.header.flags & NLM_F_DUMP_INTR != 0 {
+            return Err(Errno::AGAIN);
+        }
         match message.payload {
             // A dump that fails part of the way through says so only here.
             NetlinkPayload::Done(done) if done.code < 0 => {
@@ -72,6 +79,25 @@ fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<boo
     }
 }
 
+/// Takes a dump's datagrams, until it says to stop.
+type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+
+/// The messages of the first dump that nothing interrupts. `ask` starts a new dump each time.
+fn whole_dump(mut ask: impl FnMut(Receiver<'_>) -> Result<(), Errno>) -> Result<Vec<Message>, Errno> {
+    for _ in 0..DUMP_TRIES {
+        let mut messages = Vec::new();
+        let mut has_ended = Ok(false);
+        ask(&mut |datagram| {
+            has_ended = take_messages(datagram, &mut messages);
+            if has_ended == Ok(false) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        if has_ended != Err(Errno::AGAIN) {
+            return has_ended.map(|_| messages);
+        }
+    }
+    Err(Errno::AGAIN)
+}
+
 impl Kernel {
     fn dump(&self, what: &str, question: Message) -> Seen<Vec<Message>> {
         let mut request = NetlinkMessage::new(NetlinkHeader::default(), NetlinkPayload::from(question));
@@ -80,16 +106,14 @@ impl Kernel {
         let mut bytes = vec![0; request.buffer_len()];
         request.serialize(&mut bytes);
 
-        let mut messages = Vec::new();
-        let mut has_ended = Ok(false);
-        let sent = self.calls.netlink(&bytes, &mut |datagram| {
-            has_ended = take_messages(datagram, &mut messages);
-            if has_ended == Ok(false) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        match sent.and(has_ended) {
+        match whole_dump(|receive| self.calls.netlink(&bytes, receive)) {
             // How filters and user-space kernels say that they do not offer it.
             Err(errno @ (Errno::AFNOSUPPORT | Errno::PROTONOSUPPORT | Errno::OPNOTSUPP)) => Err(Miss::Refused(errno)),
-            result => self.judge("asking netlink for", what, result.map(|_| messages)),
+            Err(Errno::AGAIN) => {
+                self.doubt(format!("the list of {what} changed each time that it was read; check again"));
+                Err(Miss::Doubted(Errno::AGAIN))
+            }
+            result => self.judge("asking netlink for", what, result),
         }
     }
 
@@ -159,19 +183,47 @@ mod tests {
 
     use super::*;
 
-    fn dump_that_ends_with(code: i32) -> Result<bool, Errno> {
+    fn datagram(payload: NetlinkPayload<Message>, flags: u16) -> Vec<u8> {
+        let mut message = NetlinkMessage::new(NetlinkHeader::default(), payload);
+        message.header.flags = flags;
+        message.finalize();
+        let mut bytes = vec![0; message.buffer_len()];
+        message.serialize(&mut bytes);
+        bytes
+    }
+
+    fn link(flags: u16) -> Vec<u8> {
+        datagram(Message::NewLink(LinkMessage::default()).into(), flags)
+    }
+
+    fn end(code: i32, flags: u16) -> Vec<u8> {
         let mut done = DoneMessage::default();
         done.code = code;
-        let mut message = NetlinkMessage::<Message>::new(NetlinkHeader::default(), NetlinkPayload::Done(done));
-        message.finalize();
-        let mut datagram = vec![0; message.buffer_len()];
-        message.serialize(&mut datagram);
-        take_messages(&datagram, &mut Vec::new())
+        datagram(NetlinkPayload::Done(done), flags)
+    }
+
+    /// How many messages come of a kernel that answers with these dumps in turn, over and over.
+    fn messages_from(dumps: &[&[Vec<u8>]]) -> Result<usize, Errno> {
+        let mut dumps = dumps.iter().cycle();
+        let messages = whole_dump(|receive| {
+            assert!(dumps.next().unwrap().iter().any(|datagram| receive(datagram).is_break()));
+            Ok(())
+        });
+        messages.map(|messages| messages.len())
     }
 
     #[test]
     fn a_dump_that_ends_with_an_error_is_not_taken_as_whole() {
-        assert_eq!(dump_that_ends_with(0), Ok(true));
-        assert_eq!(dump_that_ends_with(-libc::EMSGSIZE), Err(Errno::MSGSIZE));
+        assert_eq!(messages_from(&[&[link(0), end(0, 0)]]), Ok(1));
+        assert_eq!(messages_from(&[&[link(0), end(-libc::EMSGSIZE, 0)]]), Err(Errno::MSGSIZE));
+    }
+
+    #[test]
+    fn an_interrupted_dump_is_asked_for_again_and_never_taken_as_whole() {
+        let whole = [link(0), link(0), link(0), end(0, 0)];
+        for interrupted in [[link(0), link(NLM_F_DUMP_INTR), end(0, 0)], [link(0), link(0), end(0, NLM_F_DUMP_INTR)]] {
+            assert_eq!(messages_from(&[&interrupted, &whole]), Ok(3));
+            assert_eq!(messages_from(&[&interrupted]), Err(Errno::AGAIN));
+        }
     }
 }
