@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::Read;
 use std::mem::MaybeUninit;
-use std::ops::ControlFlow;
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use boundary_protocol::path;
@@ -13,7 +12,9 @@ use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RawDir, StatxAttr
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 
-use super::system_calls::{Details, DirectoryEntry, FileId, Filesystem, Follow, Status, SystemCalls, Visitor};
+use super::system_calls::{
+    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Visitor,
+};
 use super::{descriptors, errno};
 
 pub struct Linux;
@@ -169,7 +170,7 @@ impl SystemCalls for Linux {
         Err(last)
     }
 
-    fn netlink(&self, request: &[u8], receive: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), Errno> {
+    fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
         let socket = rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
         rustix::net::send(&socket, request, SendFlags::empty())?;
         let mut datagram = Vec::with_capacity(64 << 10);

@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use super::errno;
 use super::handle::{Kernel, Miss, Seen};
+use super::system_calls::Receiver;
 
 /// How often a list is asked for, if it keeps changing while it is read.
 const DUMP_TRIES: usize = 20;
@@ -78,9 +79,6 @@ fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<boo
         }
     }
 }
-
-/// Takes a dump's datagrams, until it says to stop.
-type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
 /// The messages of the first dump that nothing interrupts. `ask` starts a new dump each time.
 fn whole_dump(mut ask: impl FnMut(Receiver<'_>) -> Result<(), Errno>) -> Result<Vec<Message>, Errno> {

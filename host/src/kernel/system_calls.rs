@@ -62,6 +62,7 @@ pub enum Follow {
 }
 
 pub type Visitor<'a> = &'a mut dyn FnMut(DirectoryEntry<'_>) -> ControlFlow<()>;
+pub type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
 pub trait SystemCalls: Send + Sync {
     fn status(&self, path: &str, follow: Follow) -> Result<Status, Errno>;
@@ -80,7 +81,7 @@ pub trait SystemCalls: Send + Sync {
     /// Connects to a path or to `@name`, and sends nothing. Gives the server's PID, if it can be seen from here.
     fn connect_unix(&self, address: &str) -> Result<Option<u32>, Errno>;
     /// Sends one rtnetlink request, and gives `receive` each datagram until it has had enough.
-    fn netlink(&self, request: &[u8], receive: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), Errno>;
+    fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
     fn working_directory(&self) -> Result<Vec<u8>, Errno>;
     fn variable(&self, name: &str) -> Option<OsString>;
     fn variables(&self) -> Vec<(OsString, OsString)>;

@@ -1,7 +1,6 @@
 //! Answers the system calls of one process on a made-up machine.
 
 use std::ffi::OsString;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustix::fs::{Access, OFlags, makedev};
@@ -12,7 +11,9 @@ use super::machine::{DAEMON, Machine, Process};
 use super::procfs;
 use super::tree::{Content, Spot, Tree};
 use crate::kernel::handle::{Kernel, Role};
-use crate::kernel::system_calls::{Details, DirectoryEntry, FileId, Filesystem, Follow, Status, SystemCalls, Visitor};
+use crate::kernel::system_calls::{
+    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Visitor,
+};
 
 /// A finished machine. Nothing changes it, so one serves any number of runs.
 pub struct Running {
@@ -189,7 +190,7 @@ impl SystemCalls for Fake {
     }
 
     /// This machine has no network.
-    fn netlink(&self, _: &[u8], _: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), Errno> {
+    fn netlink(&self, _: &[u8], _: Receiver<'_>) -> Result<(), Errno> {
         self.begin("netlink", "")?;
         Err(Errno::AFNOSUPPORT)
     }
