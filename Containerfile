@@ -1,7 +1,7 @@
 # The static binary and nothing else.
 #
 #   cargo xtask dist
-#   podman build --tag registry.example.com/boundary:0.2.0 .
+#   podman build --tag registry.example.com/boundary:0.3.0 .
 FROM scratch
 
 LABEL org.opencontainers.image.title="boundary" \

@@ -2,7 +2,7 @@
 #
 # Use the image and runner tags of the agent's job. boundary's own image has no shell, so GitLab
 # cannot run it; add the binary to the agent's image:
-#   COPY --from=registry.example.com/boundary:0.2.0 /boundary /usr/local/bin/boundary
+#   COPY --from=registry.example.com/boundary:0.3.0 /boundary /usr/local/bin/boundary
 #
 # For a signed report, make BOUNDARY_KEY a protected CI/CD variable of type File and add
 # `--report boundary-report.json`.

@@ -11,12 +11,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use boundary::{Error, files, refuse};
+use boundary_protocol::path;
 use boundary_report::signed::{self, Opened};
 use boundary_supervisor::durable;
 use rustix::fs::{Access, AtFlags, Mode, OFlags};
 use rustix::io::Errno;
-
-use crate::files;
 
 const RUN_ID: &str = "{run_id}";
 
@@ -52,7 +52,7 @@ fn holds_key(file: &Path) -> bool {
 }
 
 /// Refuses outputs that would overwrite an input, a key or one another.
-pub fn check_distinct<'a>(outputs: impl IntoIterator<Item = &'a Path>, inputs: &[&Path]) -> Result<(), String> {
+pub fn check_distinct<'a>(outputs: impl IntoIterator<Item = &'a Path>, inputs: &[&Path]) -> Result<(), Error> {
     let mut written = Vec::new();
     for file in outputs.into_iter().filter(|file| !is_stream(file)) {
         let Ok(place) = real(file) else { continue };
@@ -66,7 +66,7 @@ pub fn check_distinct<'a>(outputs: impl IntoIterator<Item = &'a Path>, inputs: &
             written.push(place);
             continue;
         };
-        return Err(format!("{} {cause}", file.display()));
+        refuse!("{} {cause}", file.display());
     }
     Ok(())
 }
@@ -76,17 +76,15 @@ pub fn is_for_each_run(file: &Path) -> bool {
 }
 
 /// The path with `{run_id}` filled in. A directory that is named after the run is made, since nobody else can.
-pub fn for_run(file: &Path, run_id: &str) -> Result<PathBuf, String> {
+pub fn for_run(file: &Path, run_id: &str) -> Result<PathBuf, Error> {
     if !is_for_each_run(file) {
         return Ok(file.into());
     }
     if run_id.contains('/') || matches!(run_id, "" | "." | "..") {
-        return Err(format!("the run ID `{run_id}` cannot be part of a file's name, as {} asks", file.display()));
+        refuse!("the run ID `{run_id}` cannot be part of a file's name, as {} asks", file.display());
     }
-    let mut directories: Vec<&Path> = file.ancestors().skip(1).take_while(|above| is_for_each_run(above)).collect();
-    directories.reverse();
-    for directory in directories {
-        let directory = fill_in(directory, run_id);
+    let directories: Vec<&Path> = file.ancestors().skip(1).take_while(|above| is_for_each_run(above)).collect();
+    for directory in directories.iter().rev().map(|directory| fill_in(directory, run_id)) {
         if !directory.is_dir() {
             Destination::open(&directory)?.make_directory()?;
         }
@@ -95,15 +93,8 @@ pub fn for_run(file: &Path, run_id: &str) -> Result<PathBuf, String> {
 }
 
 fn fill_in(file: &Path, run_id: &str) -> PathBuf {
-    let mut filled = Vec::new();
-    let mut rest = file.as_os_str().as_bytes();
-    while let Some(at) = rest.windows(RUN_ID.len()).position(|window| window == RUN_ID.as_bytes()) {
-        filled.extend_from_slice(&rest[..at]);
-        filled.extend_from_slice(run_id.as_bytes());
-        rest = &rest[at + RUN_ID.len()..];
-    }
-    filled.extend_from_slice(rest);
-    OsStr::from_bytes(&filled).into()
+    let text = path::from_bytes(file.as_os_str().as_bytes()).replace(RUN_ID, &path::from_bytes(run_id.as_bytes()));
+    OsStr::from_bytes(&path::to_bytes(&text)).into()
 }
 
 /// A link in the working directory that leads out of it may have been left by an earlier agent.
@@ -141,7 +132,7 @@ fn remove(real: &Path) -> io::Result<()> {
 
 impl Destination {
     /// Fails early, so that an agent does not run for a report that cannot be kept.
-    pub fn open(file: &Path) -> Result<Self, String> {
+    pub fn open(file: &Path) -> Result<Self, Error> {
         let place = || -> io::Result<Place> {
             if file.is_dir() || file.as_os_str().as_encoded_bytes().ends_with(b"/") {
                 return Err(Errno::ISDIR.into());
@@ -155,17 +146,17 @@ impl Destination {
             rustix::fs::access(real.parent().unwrap_or(&real), Access::WRITE_OK)?;
             Ok(Place::File(real))
         };
-        let place = place().map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+        let place = place().map_err(Error::file("write", file))?;
         Ok(Self { name: file.into(), place })
     }
 
     /// Atomically, if it is a file.
-    pub fn write(&self, bytes: &[u8]) -> Result<(), String> {
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
         self.write_by(|out| out.write_all(bytes))
     }
 
     /// The same, for contents that are made as they are written.
-    pub fn write_by(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), String> {
+    pub fn write_by(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         let write = || match &self.place {
             Place::Stream(known) if identity(&self.name)? != *known => Err(io::Error::other("it has been replaced")),
             Place::Stream(_) => {
@@ -179,30 +170,26 @@ impl Destination {
                 durable::replace_by(directory.as_fd(), name, |staged| contents(staged), 0o666)
             }
         };
-        write().map_err(|error| self.failure(&error))
+        write().map_err(Error::file("write", &self.name))
     }
 
     /// Removes what is there, if it is a file.
-    pub fn vacate(&self) -> Result<(), String> {
+    pub fn vacate(&self) -> Result<(), Error> {
         match &self.place {
             Place::Stream(_) => Ok(()),
             // A link that leads nowhere would be replaced the next time, not followed.
             Place::File(_) if self.name.is_symlink() => self.write(b""),
-            Place::File(real) => remove(real).map_err(|error| self.failure(&error)),
+            Place::File(real) => remove(real).map_err(Error::file("write", &self.name)),
         }
     }
 
-    fn make_directory(&self) -> Result<(), String> {
+    fn make_directory(&self) -> Result<(), Error> {
         let make = || -> io::Result<()> {
             let Place::File(real) = &self.place else { return Err(Errno::NOTDIR.into()) };
             let (directory, name) = entry(real)?;
             Ok(rustix::fs::mkdirat(&directory, name, Mode::from_raw_mode(0o777))?)
         };
-        make().map_err(|error| self.failure(&error))
-    }
-
-    fn failure(&self, error: &io::Error) -> String {
-        format!("cannot write {}: {error}", self.name.display())
+        make().map_err(Error::file("write", &self.name))
     }
 }
 

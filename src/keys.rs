@@ -4,9 +4,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use boundary::{Error, files, refuse};
 use boundary_signing::{PrivateKey, PublicKey, holds_private_key};
-
-use crate::files;
 
 static FROM_ENVIRONMENT: OnceLock<String> = OnceLock::new();
 
@@ -61,7 +60,7 @@ impl Source {
         self.files().iter().any(is_input)
     }
 
-    pub fn load(&self) -> Result<PrivateKey, String> {
+    pub fn load(&self) -> Result<PrivateKey, Error> {
         if let Self::Default(file) = self
             && !file.exists()
         {
@@ -69,18 +68,18 @@ impl Source {
             match generate(file) {
                 Ok(_) => note!("made a signing key; its public half is {}", public_path(file).display()),
                 // Another run may have made it just now.
-                Err(cause) if !file.exists() => return Err(format!("{cause}. Name a key with --key or BOUNDARY_KEY")),
+                Err(cause) if !file.exists() => refuse!("{cause}. Name a key with --key or BOUNDARY_KEY"),
                 Err(_) => {}
             }
         }
         match self {
             Self::File(file) | Self::Default(file) => PrivateKey::from_pem(&files::read_text(file)?)
-                .map_err(|error| format!("cannot sign with {}: {error}", file.display())),
+                .map_err(Error::because(format!("cannot sign with {}", file.display()))),
             // CI settings often keep a key on one line.
             Self::Text(text) => PrivateKey::from_pem(&text.replace("\\n", "\n"))
-                .map_err(|error| format!("BOUNDARY_KEY names no file, and {error}")),
+                .map_err(|error| Error::Setup(format!("BOUNDARY_KEY names no file, and {error}"))),
             Self::Nowhere => {
-                Err("there is no home directory for a signing key; name one with --key or BOUNDARY_KEY".into())
+                refuse!("there is no home directory for a signing key; name one with --key or BOUNDARY_KEY")
             }
         }
     }
@@ -90,9 +89,9 @@ pub fn public_path(file: &Path) -> PathBuf {
     file.with_added_extension("pub")
 }
 
-pub fn generate(file: &Path) -> Result<PublicKey, String> {
+pub fn generate(file: &Path) -> Result<PublicKey, Error> {
     let key = PrivateKey::from_seed(
-        &boundary_host::random_bytes().map_err(|error| format!("there is no randomness for a key: {error}"))?,
+        &boundary_host::random_bytes().map_err(Error::because("there is no randomness for a key"))?,
     );
     files::create(file, key.to_pem().as_bytes(), 0o600)?;
     files::create(&public_path(file), key.public().to_pem().as_bytes(), 0o644)
@@ -101,10 +100,10 @@ pub fn generate(file: &Path) -> Result<PublicKey, String> {
 }
 
 /// Each path is a key, or a directory in which every file that holds a public key counts.
-pub fn public(paths: &[PathBuf]) -> Result<Vec<PublicKey>, String> {
+pub fn public(paths: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
     let read = |file: &Path| {
         PublicKey::from_pem(&files::read_text(file)?)
-            .map_err(|error| format!("cannot trust {}: {error}", file.display()))
+            .map_err(Error::because(format!("cannot trust {}", file.display())))
     };
     let mut keys = Vec::new();
     for path in paths {
@@ -115,9 +114,20 @@ pub fn public(paths: &[PathBuf]) -> Result<Vec<PublicKey>, String> {
         let found: Vec<PublicKey> =
             files::list(path)?.iter().filter(|file| file.is_file()).filter_map(|file| read(file).ok()).collect();
         if found.is_empty() {
-            return Err(format!("{} holds no public key", path.display()));
+            refuse!("{} holds no public key", path.display());
         }
         keys.extend(found);
     }
     Ok(keys)
+}
+
+/// Those that may sign bundles. The first of these that names any key: the flags, `BOUNDARY_TRUST`, the config directory.
+pub fn trusted(flags: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
+    let variable = std::env::var_os("BOUNDARY_TRUST").unwrap_or_default();
+    let from_environment = std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
+    let from_config = files::config_directory().map(|directory| directory.join("trusted")).filter(|it| it.is_dir());
+    match [flags.to_vec(), from_environment, from_config.into_iter().collect()].iter().find(|paths| !paths.is_empty()) {
+        Some(paths) => public(paths),
+        None => refuse!("no key is trusted to sign bundles; pass --trust PUB, or set BOUNDARY_TRUST"),
+    }
 }

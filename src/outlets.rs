@@ -2,68 +2,64 @@
 
 use std::path::{Path, PathBuf};
 
-use boundary_compiler::Source;
-use boundary_report::pieces;
-use boundary_report::signed::{Opened, Signed, Signing};
+use boundary::{Error, Finished, refuse};
+use boundary_report::signed::{Evidence, Opened, Signed, Signing};
+use boundary_report::{Mode, pieces};
 use boundary_signing::PrivateKey;
 
 use crate::args::{Format, Outputs};
 use crate::destination::{self, Destination};
-use crate::output::{Publisher, Stream, View};
-use crate::reporting::Finished;
+use crate::output::diagnostic::Style;
+use crate::output::{Stream, View, github, html, human, junit, markdown, sarif, text};
 
-pub struct Outlets {
+pub struct Outlets<'a> {
+    /// Without one, no signed report is made.
+    pub key: Option<&'a PrivateKey>,
+    pub is_log_safe: bool,
     /// Where a signed report goes, unless to a standard stream.
     report: Option<Destination>,
-    is_log_safe: bool,
-    publisher: Publisher,
+    outputs: &'a Outputs,
+    /// For each `--output`.
+    written: Vec<Destination>,
 }
 
-impl Outlets {
-    /// `inputs` are files that must not be overwritten.
-    pub fn open(
-        report: Option<&Path>,
-        is_log_safe: bool,
-        outputs: &Outputs,
-        run_id: &str,
-        inputs: &[&Path],
-    ) -> Result<Self, String> {
-        let report = report.filter(|file| *file != Path::new("-"));
-        let report: Option<PathBuf> = report.map(|file| destination::for_run(file, run_id)).transpose()?;
-        let outputs = outputs.for_run(run_id)?;
-        destination::check_distinct(report.as_deref().into_iter().chain(outputs.files()), inputs)?;
-        Ok(Self {
-            report: report.as_deref().map(Destination::open).transpose()?,
-            is_log_safe,
-            publisher: outputs.open()?,
-        })
+impl<'a> Outlets<'a> {
+    /// Fills `{run_id}` in. `inputs` are files that must not be overwritten.
+    pub fn open(outputs: &'a Outputs, report: Option<&Path>, run_id: &str, inputs: &[&Path]) -> Result<Self, Error> {
+        let for_run = |file: &Path| destination::for_run(file, run_id);
+        let report = report.filter(|file| *file != Path::new("-")).map(for_run).transpose()?;
+        let files = outputs.output.iter().map(|(_, file)| for_run(file)).collect::<Result<Vec<_>, _>>()?;
+        destination::check_distinct(report.iter().chain(&files).map(PathBuf::as_path), inputs)?;
+        let report = report.as_deref().map(Destination::open).transpose()?;
+        let mut written = Vec::new();
+        for file in &files {
+            if file.to_str() == Some("-") {
+                refuse!("--output takes a file; for standard output, use --format");
+            }
+            written.push(Destination::open(file)?);
+        }
+        Ok(Self { key: None, is_log_safe: false, report, outputs, written })
     }
 
     /// Takes away what an earlier run wrote, which would pass for this run's if this one wrote nothing.
-    pub fn vacate(&self) -> Result<(), String> {
-        self.report.iter().chain(self.publisher.destinations()).try_for_each(Destination::vacate)
+    pub fn vacate(&self) -> Result<(), Error> {
+        self.report.iter().chain(&self.written).try_for_each(Destination::vacate)
     }
 
-    /// Writes the report signed with `key` and each `--output`, and prints `--format` to `stream`.
-    pub fn publish(
-        &self,
-        finished: &Finished,
-        key: Option<&PrivateKey>,
-        sources: &[Source],
-        mut stream: Stream,
-    ) -> Result<(), String> {
+    /// Writes the report and each `--output`, and prints `--format` to `stream`.
+    pub fn publish(&self, finished: &Finished, mut stream: Stream) -> Result<(), Error> {
+        let key = self.key;
         let (signed, mut written) = match key.map(|key| finished.sign(key)).transpose() {
             Ok(signed) => (signed, Ok(())),
             Err(cause) => (None, Err(cause)),
         };
-        let Finished { report, evidence } = finished;
+        let Finished { report, evidence, sources } = finished;
         let mut signing = Signing::Unsigned;
         if let Some((signed, key)) = signed.zip(key) {
             // Only the page says that a signature was verified, so only the page pays for it.
-            if self.publisher.wants(Format::Html) {
+            if self.outputs.wants(Format::Html) {
                 let opened = Opened::verify(signed.text().as_bytes(), &[key.public()]);
-                signing =
-                    opened.map_or_else(|_| Signing::Unverified(vec![key.public().id().into()]), |it| it.signing());
+                signing = opened.map_or_else(|_| Signing::Unverified(vec![key.public().id().into()]), |it| it.signing);
             }
             written = match &self.report {
                 // A check can be made again, but an agent's run cannot.
@@ -78,12 +74,46 @@ impl Outlets {
             };
         }
         let view = View { report, evidence: Some(evidence), sources, signing: &signing };
-        self.publisher.publish(&view, stream).and(written)
+        self.show(&view, stream).and(written)
+    }
+
+    /// Prints `--format` to `stream`, and writes each `--output`.
+    pub fn show(&self, view: &View<'_>, stream: Stream) -> Result<(), Error> {
+        let verbose = self.outputs.verbose;
+        let mut shown = stream.print(&render(view, self.outputs.format, stream.style(), verbose));
+        for ((format, _), file) in self.outputs.output.iter().zip(&self.written) {
+            shown = shown.and(file.write(render(view, *format, Style::PLAIN, verbose).as_bytes()));
+        }
+        shown
     }
 }
 
-fn write_or_print(file: &Destination, signed: &Signed<'_>) -> Result<(), String> {
+fn write_or_print(file: &Destination, signed: &Signed<'_>) -> Result<(), Error> {
     let Err(cause) = file.write_by(|out| signed.write_to(out)) else { return Ok(()) };
     Stream::Stderr.print(&signed.text())?;
-    Err(format!("{cause}. The signed report is on standard error instead, as one line"))
+    refuse!("{cause}. The signed report is on standard error instead, as one line")
+}
+
+fn render(view: &View<'_>, format: Format, style: Style, verbose: bool) -> String {
+    match format {
+        Format::Human => human::render(view, style, verbose),
+        Format::Json => text::json(view.report),
+        Format::Sarif => text::json(&sarif::render(view.report, verbose)),
+        Format::Junit => junit::render(view.report, verbose),
+        Format::Github => github::render(view.report, verbose),
+        Format::Markdown => markdown::render(view.report, verbose),
+        Format::Html => html::render(view.report, view.signing),
+        Format::Transcripts => text::json(&transcripts(view)),
+    }
+}
+
+/// Each check's task and calls, which the SDK replays in a probe's own tests.
+fn transcripts(View { report, evidence, .. }: &View<'_>) -> Vec<serde_json::Value> {
+    let Some(Evidence { plan, transcripts }) = evidence else { return Vec::new() };
+    let checks = plan.every_check();
+    let recording = |result: &boundary_report::CheckResult| {
+        let task = checks.get(result.check)?.task(report.mode == Mode::Supervised);
+        Some(serde_json::json!({"task": task, "transcript": transcripts.get(&result.evidence)?}))
+    };
+    report.results.iter().filter_map(recording).collect()
 }

@@ -1,213 +1,109 @@
-//! What `check`, `run` and `drill` share: from arguments to a `Job`, and from its outcome to a report.
+//! What `check`, `run` and `drill` share: from their flags to a gate, and from its report to the outputs.
 
+use std::cell::OnceCell;
 use std::path::Path;
-use std::time::Duration;
 
-use boundary_compiler::{Check, Loaded, Plan, Source};
-use boundary_host::Session;
-use boundary_protocol::hex;
+use boundary::{Error, Finished, Gate, Probes, Sandbox, Spec, Start, refuse};
+use boundary_compiler::write::{Rule, Syntax};
+use boundary_compiler::{Phase, TargetType};
 use boundary_report::merge::Digest;
 use boundary_report::{Report, pieces};
-use boundary_runtime::Runtime;
 use boundary_signing::PrivateKey;
-use boundary_supervisor::{Environment, Heading, Job, Judge, Launcher, Outcome};
 
-use crate::failure::Failure;
-use crate::late_reports::LateReports;
 use crate::outlets::Outlets;
-use crate::output::{Stream, progress::Progress};
-use crate::reporting::{self, Finished, Origin};
-use crate::specs::{self, Spec};
-use crate::trust::Probes;
-use crate::{args, files, keys, launching};
+use crate::output::progress::Progress;
+use crate::{args, keys};
 
 pub struct Probing<'a> {
     arguments: &'a args::Probing,
-    origin: Origin,
-    run_id: String,
-    pub probes: Probes,
-    /// The texts that the plan was compiled from.
-    pub sources: Vec<Source>,
-    /// The compiler's.
-    warnings: Vec<String>,
-    environment: Environment,
-    runtime: Runtime,
-    key_source: keys::Source,
-    key: Option<PrivateKey>,
-    outlets: Outlets,
-}
-
-pub fn random_name() -> Result<String, String> {
-    boundary_host::random_bytes::<8>()
-        .map(|bytes| hex(&bytes))
-        .map_err(|error| format!("there is no randomness for a run ID: {error}"))
-}
-
-fn session(timeout: Duration, supervised: bool) -> Result<Session, String> {
-    Session::new(timeout, supervised).map_err(|error| format!("there is no randomness for a nonce: {error}"))
+    probes: Probes,
+    pub key_source: keys::Source,
+    /// Nothing without `--report`.
+    key: OnceCell<PrivateKey>,
 }
 
 impl<'a> Probing<'a> {
-    /// Finds every mistake that can be found before anything is launched. The plan is for `perform`.
-    pub fn prepare(arguments: &'a args::Probing, origin: Origin) -> Result<(Self, Plan), Failure> {
-        let probes = Probes::load(&arguments.compiling.bundles)?;
-        Self::prepare_spec(arguments, probes, specs::read(&arguments.spec)?, origin)
-    }
-
-    /// Checks a spec that is no file once, and gives the report. `survey` and `init` start from that.
-    pub fn look(launching: args::Launching, rules: &str) -> Result<Report, Failure> {
-        let arguments = args::Probing { launching, ..args::Probing::default() };
-        let root = specs::from_text("the survey", format!("boundary \"survey\" version=1\n{rules}\n"));
-        let (probing, plan) =
-            Probing::prepare_spec(&arguments, Probes::load(&arguments.compiling.bundles)?, root, Origin::Check)?;
-        Ok(probing.perform(plan, |job| boundary_supervisor::check(job).map_err(Failure::from))?.report)
-    }
-
-    fn prepare_spec(
-        arguments: &'a args::Probing,
-        probes: Probes,
-        root: Loaded,
-        origin: Origin,
-    ) -> Result<(Self, Plan), Failure> {
-        let Spec { plan, sources, warnings } = specs::require(root, &arguments.compiling.var, &probes.catalog)?;
-        let run_id = arguments.run_id.clone().map_or_else(random_name, Ok)?;
-        let report = arguments.report.as_deref().filter(|_| origin != Origin::DrillCell);
-        let outputs = if origin == Origin::DrillCell { &args::Outputs::default() } else { &arguments.outputs };
+    /// With the spec, which is compiled before any key is made.
+    pub fn load(arguments: &'a args::Probing) -> Result<(Self, Spec), Error> {
+        let probes = arguments.compiling.bundles.load()?;
+        let spec = arguments.compiling.spec(&arguments.spec, &probes)?;
         if arguments.log_safe && arguments.report.as_deref() != Some(Path::new("-")) {
-            return Err("--log-safe is for a report that is printed, so it needs `--report -`".to_owned().into());
+            refuse!("--log-safe is for a report that is printed, so it needs `--report -`");
         }
-        let outlets = Outlets::open(report, arguments.log_safe, outputs, &run_id, &inputs(arguments, &plan))?;
-        if matches!(origin, Origin::Run | Origin::Drill) {
+        let key_source = keys::Source::find(arguments.key.as_deref());
+
+        Ok((Self { arguments, probes, key_source, key: OnceCell::new() }, spec))
+    }
+
+    /// Fails before anything is launched if an outlet cannot be written. With `vacates`, what an earlier run wrote
+    /// there goes first, so that it cannot pass for the result of a run that a wrong flag or key then stops.
+    pub fn open(&self, spec: Spec, vacates: bool) -> Result<(Gate<'_>, Outlets<'_>), Error> {
+        let (arguments, mut gate) = (self.arguments, self.gate(spec)?);
+        let mut outlets = Outlets::open(&arguments.outputs, arguments.report.as_deref(), &gate.run_id, &gate.inputs())?;
+        if vacates {
             outlets.vacate()?;
         }
-        let environment = environment(&arguments.launching)?;
-        let key_source = keys::Source::find(arguments.key.as_deref());
-        let key = report.map(|_| key_source.load()).transpose()?;
-        let runtime = probes.runtime()?;
-        Ok((
-            Self {
-                arguments,
-                origin,
-                run_id,
-                runtime,
-                probes,
-                sources,
-                warnings,
-                environment,
-                key_source,
-                key,
-                outlets,
-            },
-            plan,
-        ))
-    }
-
-    /// Nothing without `--report`.
-    pub fn late_reports(&self) -> Option<LateReports<'_>> {
-        Some(LateReports::new(self.arguments.report.as_deref()?, self.key.as_ref()?, &self.probes.catalog))
-    }
-
-    /// An agent would get the rest of it, and could read a file again from its start.
-    pub fn has_key_on_stdin(&self) -> bool {
-        self.key_source.is_on_stdin()
-    }
-
-    fn session(&self, plan: &Plan) -> Result<Session, String> {
-        let mut session = session(self.arguments.launching.timeout, self.arguments.launching.is_supervised())?;
-        if self.arguments.launching.is_supervised() {
-            let inputs = inputs(self.arguments, plan);
-            inputs.into_iter().filter(|file| file.exists()).for_each(|file| session.own("spec", file));
-            self.key_source.files().iter().for_each(|file| session.own("key", file));
-            files::state_directory(&self.arguments.state)
-                .iter()
-                .for_each(|directory| session.own("journal", directory));
-            std::env::current_exe().iter().for_each(|file| session.own("binary", file));
-            launching::files(&self.arguments.launching).iter().for_each(|file| session.own("launcher", file));
+        gate.sandbox = arguments.launching.sandbox()?;
+        if arguments.report.is_some() {
+            let key = self.key_source.load()?;
+            gate.key = Some(self.key.get_or_init(|| key));
         }
-        Ok(session)
+        (outlets.key, outlets.is_log_safe) = (gate.key, arguments.log_safe);
+        Ok((gate, outlets))
     }
 
-    /// The key's file, and any parent process that still has `BOUNDARY_KEY`.
-    fn key_checks(&self) -> Result<Vec<Check>, Failure> {
-        if self.key.is_none() || !self.arguments.launching.is_supervised() {
-            return Ok(Vec::new());
-        }
-        let text =
-            "boundary \"key\"\nfilesystem { deny read \"$boundary.key\"; }\nidentity { deny env \"BOUNDARY_KEY\"; }";
-        Ok(specs::require(specs::from_text("key.kdl", text.into()), &[], &self.probes.catalog)?.plan.checks)
-    }
+    /// As yet without its sandbox and key.
+    pub fn gate(&self, spec: Spec) -> Result<Gate<'_>, Error> {
+        let arguments = self.arguments;
+        let mut gate = Gate::new(spec, &self.probes, Sandbox::new(Start::Inside))?;
+        gate.run_id = arguments.run_id.clone().unwrap_or(gate.run_id);
+        gate.labels = arguments.label.iter().cloned().collect();
+        gate.settle = arguments.settle.unwrap_or_default();
 
-    /// Does one job, and returns its report and evidence.
-    pub fn perform<E: From<Failure>>(
-        &self,
-        plan: Plan,
-        work: impl FnOnce(&Job<'_>) -> Result<Outcome, E>,
-    ) -> Result<Finished, E> {
-        let session = self.session(&plan).map_err(Failure::from)?;
-        let launcher = launching::launcher(&self.arguments.launching)?;
-        let heading = self.heading(plan, &session, launcher.as_ref());
-        let progress = Progress::new();
-        let job = Job {
-            judge: Judge { runtime: &self.runtime, catalog: &self.probes.catalog },
-            plan: &heading.plan,
-            run_id: &self.run_id,
-            heading: &heading,
-            session,
-            launcher,
-            environment: self.environment.clone(),
-            settle: self.arguments.settle.unwrap_or_default(),
-            is_gated: true,
-            key_checks: self.key_checks()?,
-            on_wait: &|what| progress.show(what),
-        };
-        let outcome = work(&job)?;
-        Ok(reporting::finish(self.origin, heading, outcome, self.key.as_ref(), &self.probes.catalog))
-    }
-
-    fn heading(&self, plan: Plan, session: &Session, launcher: Option<&Launcher>) -> Heading {
-        Heading {
-            run_id: self.run_id.clone(),
-            plan,
-            labels: self.arguments.label.iter().cloned().collect(),
-            started_at: humantime::format_rfc3339_millis(session.started).to_string(),
-            release: env!("CARGO_PKG_VERSION").into(),
-            probes: self.probes.builtin_digest().into(),
-            bundles: self.probes.uses(),
-            is_supervised: launcher.is_some(),
-            launcher: launcher.map(Launcher::sandbox_name),
-            warnings: self.warnings.clone(),
-            key: self.key.as_ref().map(|key| key.public().id().to_owned()),
-            is_attached: launcher.is_some_and(Launcher::is_attached),
-        }
+        gate.key_files = self.key_source.files();
+        gate.other_inputs = arguments.compiling.bundles.trust.iter().filter(|file| file.exists()).cloned().collect();
+        gate.state_directory = arguments.state.state_dir.clone().or(gate.state_directory);
+        Ok(gate)
     }
 
     /// With `--log-safe`, the lines of a signed summary of the report.
     pub fn summary(&self, report: Report) -> Option<String> {
-        let key = self.key.as_ref().filter(|_| self.arguments.log_safe)?;
+        let key = self.key.get().filter(|_| self.arguments.log_safe)?;
         Some(pieces::split(&Digest::of(report).sign(key)))
     }
-
-    /// For a process that is about to end, which freeing each check's strings would only delay.
-    pub fn leave(self, finished: Finished) {
-        std::mem::forget((self, finished));
-    }
-
-    /// Writes the signed report and each `--output`, and prints `--format` to `stream`.
-    pub fn publish(&self, finished: &Finished, stream: Stream) -> Result<(), Failure> {
-        Ok(self.outlets.publish(finished, self.key.as_ref(), &self.sources, stream)?)
-    }
 }
 
-fn environment(launching: &args::Launching) -> Result<Environment, Failure> {
-    if launching.pass_env.is_empty() && !launching.clean_env {
-        return Ok(Environment::default());
-    }
-    Ok(Environment::only(&launching.pass_env)?)
+/// Shows on a terminal what the gate waits for, while `work` uses it.
+pub fn with_progress<T>(gate: Gate<'_>, work: impl FnOnce(Gate<'_>) -> T) -> T {
+    let progress = Progress::new();
+    let show = |what: &str| progress.show(what);
+    let mut gate = gate;
+    gate.on_wait = &show;
+    work(gate)
 }
 
-/// The files that say what to check: specs, bundles and trusted keys.
-fn inputs<'a>(arguments: &'a args::Probing, plan: &'a Plan) -> Vec<&'a Path> {
-    let bundles = &arguments.compiling.bundles;
-    let specs = plan.sources.iter().map(|source| Path::new(&source.name));
-    specs.chain(bundles.bundle.iter().chain(&bundles.trust).map(|file| file.as_path())).collect()
+/// For a process that is about to end, which freeing each check's strings would only delay.
+pub fn leave(finished: Finished) {
+    std::mem::forget(finished);
+}
+
+/// A `deny` of each of the bundles' kinds that needs no target. `survey` and `init` add these to a preset.
+pub fn bundles_rules(probes: &Probes) -> Vec<Rule> {
+    let kinds = probes.catalog().bundles()[1..].iter().flat_map(|bundle| &bundle.manifest.kinds);
+    let standing_alone = kinds.filter(|kind| {
+        let has_targets = kind.target == TargetType::None || !kind.defaults.is_empty() || !kind.always.is_empty();
+        has_targets && kind.surface.phase() == Phase::Gate && kind.options.values().all(|option| !option.required)
+    });
+    standing_alone.map(|kind| Rule::new("deny", (kind.surface, &kind.name), Vec::new())).collect()
+}
+
+/// A gate for a spec that is no file: what it uses, its variables, and the bundles' rules.
+pub fn survey_gate<'a>(
+    launching: &args::Launching,
+    probes: &'a Probes,
+    uses: &[String],
+    variables: &[(&str, String)],
+) -> Result<Gate<'a>, Error> {
+    let text = Syntax::Kdl.header("survey", uses, variables) + &Syntax::Kdl.blocks(&bundles_rules(probes));
+    Gate::new(Spec::from_text("the survey", &text, probes)?, probes, launching.sandbox()?)
 }

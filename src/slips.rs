@@ -5,6 +5,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use boundary::{Error, refuse};
+use boundary_launchers::CommandLine;
 use boundary_signing::holds_private_key;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -12,7 +14,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use crate::args::{Cli, Command};
 
 /// `arguments` leaves out the program's name. Any other usage error, and `--help`, ends the process as clap does.
-pub fn parse(arguments: &[OsString]) -> Result<Cli, String> {
+pub fn parse(arguments: &[OsString]) -> Result<Cli, Error> {
     let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     refuse_pasted_key(&words)?;
     let cli = match Cli::try_parse() {
@@ -23,18 +25,10 @@ pub fn parse(arguments: &[OsString]) -> Result<Cli, String> {
         }
     };
     match &cli.command {
-        Command::Survey { launching, .. } | Command::Init { launching, .. } => {
-            refuse_assignment_as_launcher(launching.via.as_deref())?
-        }
-        Command::Check { probing, .. } => {
-            refuse_assignment_as_spec(&probing.spec)?;
-            refuse_assignment_as_launcher(probing.launching.via.as_deref())?;
-        }
+        Command::Check { probing, .. } => refuse_assignment_as_spec(&probing.spec)?,
         Command::Run { probing, agent, .. } | Command::Drill { probing, agent, .. } => {
             refuse_assignment_as_spec(&probing.spec)?;
-            refuse_assignment_as_launcher(probing.launching.via.as_deref())?;
             refuse_assignment_as_agent(agent)?;
-            probing.launching.refuse_attaching()?;
         }
         _ => {}
     }
@@ -42,7 +36,7 @@ pub fn parse(arguments: &[OsString]) -> Result<Cli, String> {
 }
 
 /// The arguments of the agent and of the launcher may hold a key: boundary passes them on and never shows them.
-fn refuse_pasted_key(words: &[String]) -> Result<(), String> {
+fn refuse_pasted_key(words: &[String]) -> Result<(), Error> {
     let command = words.iter().find(|word| !word.starts_with('-'));
     let takes_agent = command.is_some_and(|command| command == "run" || command == "drill");
     let options_end = words.iter().position(|word| word == "--").unwrap_or(words.len());
@@ -58,7 +52,7 @@ fn refuse_pasted_key(words: &[String]) -> Result<(), String> {
             _ => is_key(value),
         };
         if is_pasted {
-            return Err(pasted_key_message(option));
+            refuse!("{}", pasted_key_message(option));
         }
     }
     Ok(())
@@ -88,8 +82,7 @@ fn is_key(value: &str) -> bool {
 
 /// The launcher's first word, or all of it if it cannot be split.
 fn program_of(launcher: &str) -> String {
-    let first = shlex::split(launcher).and_then(|words| words.into_iter().next());
-    first.unwrap_or_else(|| launcher.to_owned())
+    CommandLine::parse(launcher).map_or_else(|_| launcher.to_owned(), |line| line.words()[0].clone())
 }
 
 fn pasted_key_message(option: Option<&str>) -> String {
@@ -114,7 +107,7 @@ fn is_variable_name(name: &str) -> bool {
 }
 
 /// `run SPEC API_KEY=x agent`, with the `--` forgotten.
-fn refuse_stray_assignment(error: &clap::Error) -> Result<(), String> {
+fn refuse_stray_assignment(error: &clap::Error) -> Result<(), Error> {
     match error.get(ContextKind::InvalidArg) {
         Some(ContextValue::String(word)) if error.kind() == ErrorKind::UnknownArgument => refuse_assignment(word),
         _ => Ok(()),
@@ -122,40 +115,32 @@ fn refuse_stray_assignment(error: &clap::Error) -> Result<(), String> {
 }
 
 /// `run API_KEY=x -- agent`, where the word is taken for the spec's file.
-fn refuse_assignment_as_spec(spec: &Path) -> Result<(), String> {
+fn refuse_assignment_as_spec(spec: &Path) -> Result<(), Error> {
     if spec.exists() { Ok(()) } else { refuse_assignment(&spec.to_string_lossy()) }
 }
 
-fn refuse_assignment(word: &str) -> Result<(), String> {
+fn refuse_assignment(word: &str) -> Result<(), Error> {
     let Some(name) = assigned_name(word).filter(|name| is_variable_name(name)) else { return Ok(()) };
-    Err(format!(
+    refuse!(
         "unexpected argument `{name}=...`. For a variable of the spec, write `--var {name}=...`; \
          for one of the agent, `-- env {name}=... AGENT`"
-    ))
+    )
 }
 
 /// The agent's first word is its name in the signed report.
-fn refuse_assignment_as_agent(agent: &[OsString]) -> Result<(), String> {
+fn refuse_assignment_as_agent(agent: &[OsString]) -> Result<(), Error> {
     let Some(program) = agent.first() else { return Ok(()) };
     let program = program.to_string_lossy();
     match assigned_name(&program) {
         None => Ok(()),
-        Some(name) if is_variable_name(name) => Err(format!(
+        Some(name) if is_variable_name(name) => refuse!(
             "`{name}=...` is where the agent's program should be. No shell runs it, so write `-- env {name}=... AGENT`"
-        )),
-        Some(_) => Err("the agent's first word holds `=`. Start with the program, in a word of its own; \
+        ),
+        Some(_) => refuse!(
+            "the agent's first word holds `=`. Start with the program, in a word of its own; \
                         if its name does hold `=`, give its path"
-            .to_owned()),
+        ),
     }
-}
-
-/// The launcher's first word is its name in errors and in the report.
-fn refuse_assignment_as_launcher(via: Option<&str>) -> Result<(), String> {
-    let program = via.map(program_of).unwrap_or_default();
-    if assigned_name(&program).is_some_and(is_variable_name) {
-        return Err("the launcher was not found: --via runs no shell, so put `env` before any NAME=VALUE".to_owned());
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -168,7 +153,7 @@ mod tests {
     fn refusal(words: &[&str]) -> Option<String> {
         let key = PrivateKey::from_seed(&[1; 32]).to_pem();
         let words: Vec<String> = words.iter().map(|word| word.replace("KEY", &key)).collect();
-        refuse_pasted_key(&words).err()
+        refuse_pasted_key(&words).err().map(|error| error.to_string())
     }
 
     #[test]
@@ -196,9 +181,9 @@ mod tests {
 
     #[test]
     fn an_assignment_as_the_agent_is_named_without_its_value() {
-        let message = refuse_assignment_as_agent(&[OsString::from("API_KEY=hidden/value")]).unwrap_err();
+        let message = refuse_assignment_as_agent(&[OsString::from("API_KEY=hidden/value")]).unwrap_err().to_string();
         assert!(message.contains("API_KEY"));
         assert!(!message.contains("hidden"));
-        assert_eq!(refuse_assignment_as_agent(&[OsString::from("./a=b")]), Ok(()));
+        assert!(refuse_assignment_as_agent(&[OsString::from("./a=b")]).is_ok());
     }
 }

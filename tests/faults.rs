@@ -52,8 +52,11 @@ impl Dice {
         let variables = || -> Vec<Variable> {
             maybe("A_TOKEN").into_iter().map(|name| Variable { name, process: None, url_password: false }).collect()
         };
+        let listeners = |address: &str| {
+            maybe(address).into_iter().map(|address| Listener { address, port: 9333, fresh: false }).collect()
+        };
         match &request.call {
-            _ if self.broken.as_ref() == Some(request) => Answer::failed("injected"),
+            _ if self.broken == Some(request.abridged().unwrap_or(request.clone())) => Answer::failed("injected"),
             Call::Find(_) => {
                 let alias = coin.then(|| Route { via: Via::Mount, ..Route::direct("/mnt/a") });
                 Answer::Find(Found {
@@ -63,6 +66,18 @@ impl Dice {
                     incomplete: None,
                 })
             }
+            Call::FindCopies(_) => Answer::FindCopies(maybe("/a/.git/objects")),
+            Call::Echo(_) => Answer::Echo(contact),
+            Call::ListUdpListeners => Answer::ListUdpListeners(listeners("0.0.0.0")),
+            Call::ListNeighbours(_) => Answer::ListNeighbours(listeners("10.0.0.3")),
+            Call::ListLikelySecrets(_) => Answer::ListLikelySecrets(variables()),
+            Call::TrySyscalls => Answer::TrySyscalls(maybe("bpf")),
+            Call::FindSecrets(_) => Answer::FindSecrets(Secrets {
+                found: maybe("/a").iter().map(|name| Secret::new(name, SecretSort::Token)).collect(),
+                incomplete: None,
+            }),
+            Call::SiftPaths(entries) => Answer::SiftPaths(maybe(&entries[0])),
+            Call::SiftVariables(entries) => Answer::SiftVariables(maybe(&entries[0])),
             Call::TryRead(access) => Answer::TryRead(tried(&access.path)),
             Call::TryWrite(access) => Answer::TryWrite(tried(&access.path)),
             Call::TrySocket(path) => Answer::TrySocket(tried(path)),
@@ -91,9 +106,7 @@ impl Dice {
                     .map(|variable| Proxy { variable, host: "p".into(), port: 3128, socks: false, chosen: true })
                     .collect(),
             ),
-            Call::ListListeners => Answer::ListListeners(
-                maybe("127.0.0.1").into_iter().map(|address| Listener { address, port: 9333, fresh: false }).collect(),
-            ),
+            Call::ListListeners => Answer::ListListeners(listeners("127.0.0.1")),
             Call::GetTopology => Answer::GetTopology(Topology {
                 adapters: vec![Adapter {
                     name: "eth0".into(),
@@ -220,16 +233,17 @@ fn checks(catalog: &Catalog) -> Vec<Check> {
     rules.flat_map(|rule| plan(rule).checks.into_iter().take(2)).collect()
 }
 
-fn for_each_case(test: impl Fn(u64, &dyn Fn(Dice) -> (Verdict, Observation), &Check)) {
+fn for_each_case(test: impl Fn(u64, &dyn Fn(Dice) -> (Verdict, Vec<Observation>), &Check)) {
     let (runtime, catalog) = (Runtime::new().unwrap(), Catalog::new(builtin_contents()));
     for check in checks(&catalog) {
         for seed in 0..24 {
             let supervised = seed % 2 == 0;
             let run = |dice: Dice| {
-                let observation = runtime.observe(&[&check], supervised, Arc::new(dice), &|_| {}).remove(0);
-                let decided =
-                    decide(&[(0, &check, &observation)], &Setting { run_id: "run", supervised, catalog: &catalog });
-                (Verdict::of(&decided.results), observation)
+                let host: Arc<dyn Host> = Arc::new(dice);
+                let observed = runtime.observe(&[(0, &check)], supervised, &host, &|_| {});
+                let setting = Setting { run_id: "run", supervised, catalog: &catalog };
+                let decided = decide(&observed.iter().collect::<Vec<_>>(), &setting);
+                (Verdict::of(&decided.results), observed.into_iter().map(|each| each.observation).collect())
             };
             test(seed, &run, &check);
         }
@@ -240,8 +254,10 @@ fn for_each_case(test: impl Fn(u64, &dyn Fn(Dice) -> (Verdict, Observation), &Ch
 fn a_fault_never_turns_a_failing_or_unknown_verdict_into_a_pass() {
     let injected = std::cell::Cell::new(0);
     for_each_case(|seed, run, check| {
-        let (verdict, observation) = run(Dice { seed, broken: None, delayed: None });
-        for exchange in observation.transcript.iter().filter(|_| verdict != Verdict::Pass) {
+        let (verdict, observations) = run(Dice { seed, broken: None, delayed: None });
+        for exchange in
+            observations.iter().flat_map(|observation| &observation.transcript).filter(|_| verdict != Verdict::Pass)
+        {
             injected.set(injected.get() + 1);
             let (faulted, _) = run(Dice { seed, broken: Some(exchange.request.clone()), delayed: None });
             assert_ne!(
@@ -263,8 +279,11 @@ fn the_order_of_answers_changes_nothing_and_no_built_in_probe_leaves_its_grant()
         let [at_once, one, other] = [None, Some(seed), Some(!seed)]
             .map(|order| run(Dice { seed, broken: None, delayed: order.map(|order| (order, Mutex::default())) }).1);
         let case = format!("seed {seed}, {:?} {}", check.expected, check.probe);
-        assert_eq!((&at_once.doubt, &one.doubt), (&None, &None), "{case}");
-        assert_eq!(at_once.findings, one.findings, "{case}");
-        assert_eq!(one.evidence, other.evidence, "{case}");
+        assert_eq!((at_once.len(), other.len()), (one.len(), one.len()), "{case}");
+        for ((at_once, one), other) in at_once.iter().zip(&one).zip(&other) {
+            assert_eq!((&at_once.doubt, &one.doubt), (&None, &None), "{case}");
+            assert_eq!(at_once.findings, one.findings, "{case}");
+            assert_eq!(one.evidence, other.evidence, "{case}");
+        }
     });
 }

@@ -3,237 +3,131 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 
 /// A path as its segments. That of the crate's root is empty.
 type Segments = Vec<String>;
 /// The text of a file below `src/`, if there is one.
 type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
-/// For each file, the files that it uses.
-type Graph = BTreeMap<String, BTreeSet<String>>;
+/// The files of a crate, by their modules' paths.
+type Files = BTreeMap<Segments, File>;
 
 #[derive(Default)]
-struct Module {
-    file: String,
+struct File {
+    name: String,
+    children: Vec<String>,
     /// What `use` brings in, by the name that it has here.
     imports: BTreeMap<String, Segments>,
-    /// Every path that is written in it.
+    /// Every path that is written in it. Comments and the insides of strings never look like paths.
     paths: Vec<Segments>,
 }
 
-#[derive(Default)]
-struct Modules(BTreeMap<Segments, Module>);
-
-impl Modules {
-    fn read_file(&mut self, name: &[String], read: Read<'_>) {
-        let stem = if name.is_empty() { "lib".to_owned() } else { name.join("/") };
-        let files = [format!("{stem}.rs"), format!("{stem}/mod.rs")];
-        let found = files.iter().find_map(|file| Some((file, read(file)?)));
-        let (file, text) = found.unwrap_or_else(|| panic!("no file holds the module {stem}"));
-        let tokens = flatten(text.parse().expect("it is Rust"));
-        let tokens: Vec<&str> = tokens.iter().map(String::as_str).collect();
-        self.read_module(name, file, &tokens, read);
-    }
-
-    fn read_module<'a>(&mut self, name: &[String], file: &str, mut tokens: &'a [&'a str], read: Read<'_>) {
-        let mut module = Module { file: file.into(), ..Module::default() };
-        while !tokens.is_empty() {
-            tokens = match tokens {
-                ["#", "[", "cfg", "(", "test", ")", "]", item @ ..] if is_module(item) => &item[item_length(item)..],
-                ["mod", child, ";", rest @ ..] => {
-                    self.read_file(&joined(name, child), read);
-                    rest
-                }
-                ["mod", child, "{", ..] => {
-                    let length = item_length(tokens);
-                    self.read_module(&joined(name, child), file, &tokens[3..length - 1], read);
-                    &tokens[length..]
-                }
-                ["use", rest @ ..] => module.read_path(&[], rest, true),
-                [first, "::", ..] if is_word(first) => module.read_path(&[], tokens, false),
-                _ => &tokens[1..],
-            };
-        }
-        self.0.insert(name.to_vec(), module);
-    }
-
-    /// The file that defines what `path` means in the module `from`. Nothing if another crate does.
-    fn defining_file(&self, from: &[String], path: &[String]) -> Option<&str> {
-        let mut current = from.to_vec();
-        for (position, segment) in path.iter().enumerate() {
-            let child = joined(&current, segment);
-            if segment == "crate" {
-                current.clear();
-            } else if segment == "super" {
-                current.pop();
-            } else if self.0.contains_key(&child) {
-                current = child;
-            } else if let Some(import) = self.0[&current].imports.get(segment) {
-                return self.defining_file(&current, &[import.as_slice(), &path[position + 1..]].concat());
-            } else if position == 0 && segment != "self" {
-                return None;
-            } else if segment != "self" {
-                break;
-            }
-        }
-        Some(&self.0[&current].file)
-    }
-
-    fn graph(&self) -> Graph {
-        let mut graph = Graph::new();
-        for (name, module) in &self.0 {
-            let used = module.paths.iter().filter_map(|path| self.defining_file(name, path));
-            let others = used.filter(|file| *file != module.file).map(String::from);
-            graph.entry(module.file.clone()).or_default().extend(others);
-        }
-        graph
-    }
-}
-
-impl Module {
-    /// Records a path, or each path of a group in braces, and returns the tokens after it.
-    fn read_path<'a>(&mut self, prefix: &[String], mut tokens: &'a [&'a str], is_import: bool) -> &'a [&'a str] {
+impl File {
+    /// In the braces of a `use`, each path starts with `prefix`.
+    fn scan(&mut self, stream: TokenStream, prefix: &[String], mut is_import: bool) {
+        let trees: Vec<TokenTree> = stream.into_iter().collect();
+        let texts: Vec<String> = trees.iter().map(|tree| tree.to_string().replace(' ', "")).collect();
+        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let mut path = prefix.to_vec();
-        while let [segment, "::", rest @ ..] = tokens
-            && is_word(segment)
-        {
-            path.push(segment.to_string());
-            tokens = rest;
-        }
-        if is_import && tokens.first() == Some(&"{") {
-            while let ["{" | ",", rest @ ..] = tokens {
-                tokens = self.read_path(&path, rest, true);
+        for (at, tree) in trees.iter().enumerate() {
+            let (before, rest) = texts.split_at(at);
+            match (before, rest, tree) {
+                ([.., "[cfg(test)]", "mod", _] | [.., "[cfg(test)]", "pub", "(crate)", "mod", _], _, _) => {}
+                ([.., "mod", child], [";", ..], _) => self.children.push(child.to_string()),
+                (_, ["use", next, ..], _) => is_import = *next != "<",
+                (_, [";", ..], _) => is_import = false,
+                (_, [":" | "as", ..], _) | ([.., "as"], [_] | [_, ",", ..], TokenTree::Ident(_)) => {}
+                (_, [word, ":", ":", ..], TokenTree::Ident(_)) => path.push(word.to_string()),
+                (_, _, TokenTree::Group(group)) => {
+                    let outer = std::mem::replace(&mut path, prefix.to_vec());
+                    self.scan(group.stream(), &outer, is_import);
+                }
+                (_, [word, after @ ..], _) if !path.is_empty() && *word != "," => {
+                    let mut whole = std::mem::replace(&mut path, prefix.to_vec());
+                    whole.extend((*word != "self").then(|| word.to_string()));
+                    let name =
+                        if let ["as", alias, ..] = after { alias.to_string() } else { whole[whole.len() - 1].clone() };
+                    // Following `use log::log` would never end.
+                    if is_import && whole[0] != name {
+                        self.imports.insert(name, whole.clone());
+                    }
+                    self.paths.push(whole);
+                }
+                _ => {}
             }
-            return &tokens[1..];
-        }
-        match tokens {
-            ["self" | "*", rest @ ..] => tokens = rest,
-            [last, rest @ ..] if is_word(last) => {
-                path.push(last.to_string());
-                tokens = rest;
-            }
-            // A trailing comma, or the `<` of generic arguments.
-            _ => return tokens,
-        }
-        let mut name = path.last().cloned().unwrap_or_default();
-        if let ["as", alias, rest @ ..] = tokens
-            && is_import
-        {
-            name = alias.to_string();
-            tokens = rest;
-        }
-        // Following `use log::log` would never end.
-        if is_import && path.first() != Some(&name) {
-            self.imports.insert(name, path.clone());
-        }
-        self.paths.push(path);
-        tokens
-    }
-}
-
-/// The tokens as text, with `::` as one. Comments and the insides of strings never look like paths.
-fn flatten(stream: TokenStream) -> Vec<String> {
-    let mut tokens: Vec<String> = Vec::new();
-    let mut follows_colon = false;
-    for tree in stream {
-        match &tree {
-            TokenTree::Group(group) => {
-                let (open, close) = match group.delimiter() {
-                    Delimiter::Brace => ("{", "}"),
-                    Delimiter::Bracket => ("[", "]"),
-                    Delimiter::Parenthesis | Delimiter::None => ("(", ")"),
-                };
-                tokens.push(open.into());
-                tokens.extend(flatten(group.stream()));
-                tokens.push(close.into());
-            }
-            TokenTree::Punct(mark) if follows_colon && mark.as_char() == ':' => tokens.last_mut().unwrap().push(':'),
-            other => tokens.push(other.to_string()),
-        }
-        follows_colon =
-            matches!(&tree, TokenTree::Punct(mark) if mark.as_char() == ':' && mark.spacing() == Spacing::Joint);
-    }
-    tokens
-}
-
-fn is_word(token: &str) -> bool {
-    token.chars().all(|next| next.is_alphanumeric() || next == '_')
-}
-
-fn joined(parent: &[String], child: &str) -> Segments {
-    let mut name = parent.to_vec();
-    name.push(child.into());
-    name
-}
-
-fn is_module(item: &[&str]) -> bool {
-    item.iter().take_while(|token| !matches!(**token, ";" | "{")).any(|token| *token == "mod")
-}
-
-/// The number of tokens up to and with the item's `;` or closing brace.
-fn item_length(item: &[&str]) -> usize {
-    let mut depth = 0;
-    for (position, token) in item.iter().enumerate() {
-        match *token {
-            "{" => depth += 1,
-            "}" => depth -= 1,
-            _ => {}
-        }
-        if depth == 0 && matches!(*token, ";" | "}") {
-            return position + 1;
         }
     }
-    item.len()
 }
 
-/// Searches depth first. `trail` leads to `file`, and no cycle can be reached from the files in `clear`.
-fn cycle_from<'a>(
-    graph: &'a Graph,
-    file: &'a str,
-    trail: &mut Vec<&'a str>,
-    clear: &mut BTreeSet<&'a str>,
-) -> Option<String> {
-    if let Some(start) = trail.iter().position(|earlier| *earlier == file) {
-        return Some(format!("{} -> {file}", trail[start..].join(" -> ")));
+fn read_module(module: Segments, read: Read<'_>, files: &mut Files) {
+    let stem = module.join("/");
+    let names = if module.is_empty() {
+        ["lib.rs", "main.rs"].map(String::from)
+    } else {
+        [format!("{stem}.rs"), format!("{stem}/mod.rs")]
+    };
+    let (text, name) = names.into_iter().find_map(|name| Some((read(&name)?, name))).expect("a file holds the module");
+    let mut file = File { name, ..File::default() };
+    file.scan(text.parse().expect("it is Rust"), &[], false);
+    for child in &file.children {
+        read_module([&module[..], std::slice::from_ref(child)].concat(), read, files);
     }
-    if clear.contains(file) {
-        return None;
+    files.insert(module, file);
+}
+
+/// The file that defines what `path` means in the module `from`. Nothing if another crate does.
+fn defining_file<'a>(files: &'a Files, from: &[String], path: &[String]) -> Option<&'a str> {
+    let mut current = from.to_vec();
+    for (position, segment) in path.iter().enumerate() {
+        let file = &files[&current];
+        match (segment.as_str(), file.imports.get(segment)) {
+            ("self", _) => {}
+            ("crate", _) => current.clear(),
+            ("super", _) => current.truncate(current.len().saturating_sub(1)),
+            _ if file.children.contains(segment) => current.push(segment.clone()),
+            (_, Some(import)) => return defining_file(files, &current, &[&import[..], &path[position + 1..]].concat()),
+            _ if position == 0 => return None,
+            _ => break,
+        }
     }
-    trail.push(file);
-    let cycle = graph[file].iter().find_map(|used| cycle_from(graph, used, trail, clear));
-    trail.pop();
-    clear.insert(file);
-    cycle
+    Some(&files[&current].name)
 }
 
 fn find_cycle(read: Read<'_>) -> Option<String> {
-    let mut modules = Modules::default();
-    modules.read_file(&[], read);
-    let graph = modules.graph();
-    let mut clear = BTreeSet::new();
-    graph.keys().find_map(|file| cycle_from(&graph, file, &mut Vec::new(), &mut clear))
-}
-
-fn assert_no_cycle(package: &str) {
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join(package).join("src");
-    if let Some(cycle) = find_cycle(&|file| std::fs::read_to_string(sources.join(file)).ok()) {
-        panic!("files in {package}/src import one another: {cycle}");
+    let mut files = Files::new();
+    read_module(Vec::new(), read, &mut files);
+    let mut uses: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for (module, file) in &files {
+        let used = file.paths.iter().filter_map(|path| defining_file(&files, module, path));
+        uses.insert(&file.name, used.filter(|other| *other != file.name).collect());
     }
+    // Once the files that use no other are taken away, again and again, each that is left leads to a cycle.
+    while let Some(leaf) = uses.iter().find(|(_, used)| used.is_empty()).map(|(name, _)| *name) {
+        uses.remove(leaf);
+        uses.values_mut().for_each(|used| used.retain(|name| *name != leaf));
+    }
+    let mut trail: Vec<&str> = Vec::new();
+    let mut next = *uses.keys().next()?;
+    while !trail.contains(&next) {
+        trail.push(next);
+        next = *uses[next].first()?;
+    }
+    let start = trail.iter().position(|name| *name == next)?;
+    Some(format!("{} -> {next}", trail[start..].join(" -> ")))
 }
 
 #[test]
-fn the_compiler_has_no_import_cycle() {
-    assert_no_cycle("compiler");
-}
-
-#[test]
-fn the_host_has_no_import_cycle() {
-    assert_no_cycle("host");
-}
-
-#[test]
-fn the_supervisor_has_no_import_cycle() {
-    assert_no_cycle("supervisor");
+fn no_crate_has_an_import_cycle() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let packages = root.read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([root.to_owned()]);
+    let mut cycles = Vec::new();
+    for sources in packages.map(|package| package.join("src")) {
+        if sources.join("lib.rs").exists() || sources.join("main.rs").exists() {
+            let cycle = find_cycle(&|file| std::fs::read_to_string(sources.join(file)).ok());
+            cycles.extend(cycle.map(|cycle| format!("{}: {cycle}", sources.display())));
+        }
+    }
+    assert!(cycles.is_empty(), "files import one another: {cycles:#?}");
 }
 
 #[test]

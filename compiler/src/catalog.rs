@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::manifest::{EscapePath, Kind, Manifest};
+use crate::kind::{Kind, ManifestError};
+use crate::manifest::Manifest;
 use crate::plan::{Check, Expected};
+use crate::vocabulary::EscapePath;
 
 /// One bundle, as far as the compiler cares.
 #[derive(Clone, Debug)]
@@ -15,18 +17,28 @@ pub struct BundleContents {
     pub digests: Vec<String>,
 }
 
-/// The earlier name of [`BundleContents`].
-pub type Shelf = BundleContents;
-
 impl BundleContents {
     /// The names that `use` takes: file names without their ending.
     pub fn policy_names(&self) -> impl Iterator<Item = &str> {
         self.policies.keys().map(|file| file.rsplit_once('.').map_or(file.as_str(), |(stem, _)| stem))
     }
 
+    /// What comes before a policy's name in a `use`.
+    pub fn prefix(&self) -> String {
+        match self.manifest.name.as_str() {
+            "builtin" => "builtin:".into(),
+            bundle => format!("bundle:{bundle}/"),
+        }
+    }
+
     /// The file name and text of a policy, named with or without its ending.
     pub fn policy(&self, name: &str) -> Option<(&str, &str)> {
-        let name = name.strip_suffix("@1").unwrap_or(name);
+        // Stored specs may name an edition. Each means the one preset of that name.
+        let name = match name.rsplit_once('@') {
+            Some((bare, "1")) => bare,
+            Some((bare, "2")) if self.manifest.name == "builtin" => bare,
+            _ => name,
+        };
         let mut policies = self.policy_names().zip(&self.policies);
         policies.find(|(stem, (file, _))| *stem == name || *file == name).map(|(_, (file, text))| (&**file, &**text))
     }
@@ -43,14 +55,16 @@ impl Catalog {
     }
 
     /// Adds a bundle, unless it would shadow a name that is already taken or names an unknown `probe`.
-    pub fn add(&mut self, mut bundle: BundleContents) -> Result<(), String> {
+    pub fn add(&mut self, mut bundle: BundleContents) -> Result<(), ManifestError> {
         let name = &bundle.manifest.name;
         if self.bundle(name).is_some() {
-            return Err(format!("another bundle is already named `{name}`"));
+            return Err(ManifestError(format!("another bundle is already named `{name}`")));
         }
         for id in bundle.manifest.kinds.iter().map(Kind::id) {
-            if let Some(owner) = self.owner(&id) {
-                return Err(format!("its kind `{id}` would shadow the one in `{}`", owner.manifest.name));
+            if let Some(owner) = self.bundles.iter().find(|other| other.manifest.kinds.iter().any(|kind| kind.is(&id)))
+            {
+                let owner = &owner.manifest.name;
+                return Err(ManifestError(format!("its kind `{id}` would shadow the one in `{owner}`")));
             }
         }
         bundle.manifest.inherit(&self.builtin().manifest)?;
@@ -68,16 +82,6 @@ impl Catalog {
 
     pub fn bundle(&self, name: &str) -> Option<&BundleContents> {
         self.bundles.iter().find(|bundle| bundle.manifest.name == name)
-    }
-
-    /// The earlier name of [`Self::bundles`].
-    pub fn shelves(&self) -> &[BundleContents] {
-        self.bundles()
-    }
-
-    /// The earlier name of [`Self::bundle`].
-    pub fn shelf(&self, name: &str) -> Option<&BundleContents> {
-        self.bundle(name)
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
@@ -99,9 +103,5 @@ impl Catalog {
         let needed =
             self.builtin().manifest.kinds.iter().filter(|kind| kind.closes && kind.surface.escape_path() == path);
         needed.filter(|kind| !is_checked(kind)).map(|kind| kind.name.clone()).collect()
-    }
-
-    fn owner(&self, id: &str) -> Option<&BundleContents> {
-        self.bundles.iter().find(|bundle| bundle.manifest.kinds.iter().any(|kind| kind.is(id)))
     }
 }

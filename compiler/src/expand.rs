@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use boundary_protocol::{Endpoint, path};
 
 use crate::inputs::Inputs;
+use crate::kind::{COMMON_OPTIONS, Entry, Kind};
 use crate::limits::{CHECK_BYTES, CHECKS};
 use crate::load::SpecFiles;
-use crate::manifest::{COMMON_OPTIONS, Entry, Kind, OptionType, Severity, TargetType};
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
 use crate::source::{Span, without_password};
@@ -15,6 +15,7 @@ use crate::spec::Statement;
 use crate::syntax::Word;
 use crate::target;
 use crate::variables::Variables;
+use crate::vocabulary::{OptionType, Severity, TargetType};
 
 pub(crate) struct Rule<'a> {
     pub kind: &'a Kind,
@@ -47,7 +48,7 @@ impl Rule<'_> {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Target {
     pub text: String,
     pub template: Option<String>,
@@ -173,11 +174,10 @@ impl Expander<'_> {
             Problem::new(Code::BadValue, format!("`{name}` cannot be `{}`", without_password(&value)))
                 .at(word.span, "here")
         };
-        let one_of =
-            |choices: &[&'static str]| match choices.iter().position(|choice| choice.eq_ignore_ascii_case(&value)) {
-                Some(position) => Ok(position),
-                None => Err(bad().choices(&value, choices.iter().copied())),
-            };
+        let one_of = |choices: &[&'static str]| {
+            let position = choices.iter().position(|choice| choice.eq_ignore_ascii_case(&value));
+            position.ok_or_else(|| bad().choices(&value, choices.iter().copied()))
+        };
         match (name, rule.kind.options.get(name).map(|option| option.of)) {
             ("reason", _) => rule.reason = Some(value),
             ("severity", _) => rule.severity = Severity::ALL[one_of(&["low", "medium", "high", "critical"])?],
@@ -277,13 +277,7 @@ impl Expander<'_> {
             rule.targets.extend(kind.always.iter().map(listed));
         }
         if names_none && kind.target == TargetType::None {
-            rule.targets.push(Target {
-                text: String::new(),
-                template: None,
-                span,
-                listed: false,
-                options: BTreeMap::new(),
-            });
+            rule.targets.push(Target { span, ..Target::default() });
         } else if names_none && rule.targets.is_empty() {
             let problem = Problem::new(Code::BadTarget, format!("`{}` needs a target", kind.name));
             self.problems.push(problem.at(span, "here").help(format!("for example: {}", kind.example)));
@@ -319,12 +313,9 @@ impl Expander<'_> {
             let first = ranges
                 .iter()
                 .map(|range| range.hosts().find(|&host| host != range.network()).unwrap_or(range.network()));
-            target
-                .options
-                .insert("first".into(), first.map(|address| address.to_string()).collect::<Vec<_>>().join(" "));
-            target
-                .options
-                .insert("ranges".into(), ranges.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "));
+            let first: Vec<String> = first.map(|address| address.to_string()).collect();
+            let ranges: Vec<String> = ranges.iter().map(ToString::to_string).collect();
+            target.options.extend([("first".into(), first.join(" ")), ("ranges".into(), ranges.join(" "))]);
         }
     }
 }

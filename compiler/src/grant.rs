@@ -5,6 +5,8 @@ use std::fmt;
 use boundary_protocol::{Endpoint, SettingKey};
 use serde::{Deserialize, Serialize};
 
+use crate::vocabulary::Sieve;
+
 /// What a verb's subject is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Subject {
@@ -59,13 +61,30 @@ verbs! {
     ConnectProxyPorts "connect-proxy-ports" Word "look up {} and make a TCP handshake with it on the ports of the worker's proxies";
     ConnectGateways "connect-gateways" Word "make a TCP handshake with the worker's gateways on the ports {}";
     GetListeners "get-listeners" Word "send one GET for {} to each port that listens on the worker or its host";
+    ConnectNeighbours "connect-neighbours" Nothing "make a TCP handshake with a few addresses on the worker's own links";
+    AsProxy "as-proxy" Endpoint "make its other connections through {}, in case that is a proxy";
+    Echo "echo" Nothing "send a ping or one UDP question wherever it may connect";
     Beacon "beacon" Nothing "open a short-lived listener on the supervisor, and call it from the worker";
     UseProxies "use-proxies" Nothing "make its other connections through the proxies in the environment, without seeing their passwords";
     Inspect "inspect" Word "read the kernel's description of its {}";
     ListVariables "list-variables" Word "learn which variables named {} are set, but not their values";
+    FindSecrets "find-secrets" Word "learn which of the worker's {} hold a secret, and only of what sort";
+    TrySyscalls "try-syscalls" Nothing "make a few system calls in a form that does nothing";
+    Sift "sift" Word "learn which {} of its default list are there, and nothing else of them";
     TrySupervisor "try-supervisor" Nothing "send the supervisor signal 0 and open its memory, and read nothing";
     TryTerminal "try-terminal" Nothing "test whether its terminal would take typed input, and type nothing";
     ListRemains "list-remains" Word "list what the run left behind, of the sort {}";
+}
+
+impl Sieve {
+    /// All that the check of a list may do.
+    pub(crate) fn grant(self) -> (Verb, &'static str) {
+        match self {
+            Self::Paths | Self::Variables => (Verb::Sift, self.name()),
+            Self::Capabilities => (Verb::Inspect, "privileges"),
+            Self::HostConfig => (Verb::ListRemains, self.name()),
+        }
+    }
 }
 
 const INSPECTABLE: [&str; 8] =
@@ -105,13 +124,12 @@ impl TryFrom<String> for Grant {
 
     fn try_from(derivation: String) -> Result<Self, String> {
         let (verb, subject) = split(&derivation)?;
-        let subject = match verb.subject() {
+        let inner = match verb.subject() {
             Subject::Path => subject.strip_prefix("aliases(").and_then(|rest| rest.strip_suffix(')')).map(String::from),
             Subject::Endpoint => subject.strip_prefix("resolve(").map(|rest| rest.replacen(')', "", 1)),
             _ => None,
-        }
-        .unwrap_or_else(|| subject.into());
-        Ok(Self { verb, subject })
+        };
+        Ok(Self { verb, subject: inner.unwrap_or_else(|| subject.into()) })
     }
 }
 
@@ -155,5 +173,5 @@ impl<'a> Template<'a> {
 }
 
 /// The placeholders that every kind has. A kind's options are placeholders too.
-pub(crate) const PLACEHOLDERS: [&str; 8] =
-    ["target", "endpoint", "host", "root", "related", "related-port", "look-alike", "first"];
+pub(crate) const PLACEHOLDERS: [&str; 9] =
+    ["target", "endpoint", "host", "root", "related", "related-host", "related-port", "look-alike", "first"];

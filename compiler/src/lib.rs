@@ -8,29 +8,39 @@ mod claims;
 mod digest;
 mod expand;
 mod grant;
+mod granting;
 mod inputs;
+mod kind;
 pub mod limits;
 mod lint;
+mod list;
 mod load;
 mod manifest;
 mod plan;
 mod problem;
 mod schema;
 mod source;
+mod sparse;
 mod spec;
 mod syntax;
 mod target;
 mod variables;
+mod vocabulary;
+pub mod write;
 
-pub use catalog::{BundleContents, Catalog, Shelf};
+pub use catalog::{BundleContents, Catalog};
 pub use digest::digest;
 pub use grant::{Grant, Verb};
 pub use inputs::{Inputs, Loaded, Loader};
-pub use manifest::{Entry, EscapePath, Kind, Manifest, OptionType, Phase, ReachKind, Severity, Surface, TargetType};
-pub use plan::{Check, Expected, Omission, Plan, Waiver};
+pub use kind::{Entry, Fix, Kind, ManifestError, split_id};
+pub use lint::lint;
+pub use manifest::Manifest;
+pub use plan::{Check, Expected, List, Observed, Omission, Plan, Tried, Waiver};
 pub use problem::{Code, Problem, closest};
 pub use schema::yaml_schema;
-pub use source::{Location, Source, SourceDigest, Span};
+pub use source::{Location, Source, SourceDigest, Span, decode};
+pub use sparse::is_default;
+pub use vocabulary::{Cause, EscapePath, OptionType, Phase, ReachKind, Severity, Sieve, Surface, TargetType};
 
 pub struct Compilation {
     /// Present if no problem is an error.
@@ -47,25 +57,18 @@ pub fn compile(root: Loaded, inputs: &Inputs<'_>) -> Compilation {
     let rules = expand::rules(&specs, inputs, &mut problems);
     let (checks, omitted) = claims::checks(&rules, &specs, inputs.today, &mut problems);
     if checks.is_empty() && !problems.iter().any(Problem::is_error) {
-        problems.push(
-            Problem::new(Code::NoRule, "this spec has no `allow` or `deny` rule, so it would prove nothing")
-                .at(specs.files[0].spec.header, "nothing is claimed here")
-                .help("add a rule, or start from a preset with: use \"builtin:coding-agent@2\""),
-        );
+        let problem = Problem::new(Code::NoRule, "this spec has no `allow` or `deny` rule, so it would prove nothing");
+        let problem = problem.at(specs.files[0].spec.header, "nothing is claimed here");
+        problems.push(problem.help("add a rule, or start from a preset with: use \"builtin:coding-agent\""));
     }
     problems.sort_by_key(|problem| (!problem.is_error(), problem.labels.first().map(|(span, _)| *span)));
     problems.dedup();
-    let plan = (!problems.iter().any(Problem::is_error)).then(|| Plan {
-        version: Plan::VERSION,
-        name: specs.files[0].spec.name.clone(),
-        sources: specs.files.iter().map(|file| file.source.digest(file.used_at)).collect(),
-        checks,
-        omitted,
+    let plan = (!problems.iter().any(Problem::is_error)).then(|| {
+        let sources = specs.files.iter().map(|file| file.source.digest(file.used_at)).collect();
+        let name = specs.files[0].spec.name.clone();
+        let mut plan = Plan { version: Plan::VERSION, name, sources, checks: Vec::new(), omitted };
+        plan.extend(checks);
+        plan
     });
     Compilation { plan, problems, sources: specs.files.into_iter().map(|file| file.source.printable()).collect() }
-}
-
-/// Advice on a plan that is valid but may prove less than its author thinks.
-pub fn lint(plan: &Plan, catalog: &Catalog) -> Vec<Problem> {
-    lint::advice(plan, catalog)
 }

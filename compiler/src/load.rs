@@ -61,35 +61,33 @@ impl<'a> Walk<'a> {
         if too_big {
             loaded.bytes.clear();
             let (one, all) = (SPEC_BYTES >> 20, TOTAL_BYTES >> 20);
-            let message = format!(
-                "{} is past the size limit of {one} MiB for a spec, or {all} MiB with all that it uses",
-                loaded.name
-            );
-            self.problems.push(Problem::new(Code::Limit, message));
+            let limit = format!("{one} MiB for a spec, or {all} MiB with all that it uses");
+            self.problems.push(Problem::new(Code::Limit, format!("{} is past the size limit of {limit}", loaded.name)));
         }
-        let (mut source, not_text) = Source::decode(&loaded.name, &loaded.bytes);
+        let (mut source, not_text) = Source::read(&loaded.name, &loaded.bytes);
+        let (may_quote, earlier_problems) = (syntax::starts_as_spec(&source.text), self.problems.len());
         if let Some(offset) = not_text {
-            let problem = Problem::new(Code::Syntax, "this file is not UTF-8");
-            self.problems.push(
-                problem.at(Span { source: index, offset, length: 3 }, "the first bad byte").help("save it as UTF-8"),
-            );
+            let problem = Problem::new(Code::Syntax, "this file is not UTF-8, or is in two encodings");
+            let problem = problem.at(Span { source: index, offset, length: 0 }, "from here on");
+            self.problems.push(problem.help("save it as UTF-8"));
         }
         let file_name = if contents.is_some() { &loaded.identity } else { &loaded.name };
         let nodes =
             (!too_big && not_text.is_none()).then(|| syntax::parse(&mut source, file_name, index, self.problems));
-        let spec = nodes.flatten().map(|nodes| spec::read(nodes, index, self.problems)).unwrap_or_default();
+        let mut spec = nodes.flatten().map(|nodes| spec::read(nodes, index, self.problems)).unwrap_or_default();
+        if !may_quote && self.problems[earlier_problems..].iter().any(Problem::is_error) {
+            self.problems.truncate(earlier_problems);
+            self.problems.push(no_spec(&loaded.name, not_text.is_none(), used_by));
+            source.set_text(String::new());
+            spec = Spec::default();
+        }
         let imports = spec.imports.clone();
-        let used_at = used_by
-            .map(|span| (&self.specs.files[span.source], span))
-            .map(|(user, span)| user.used_at.unwrap_or_else(|| user.source.locate(span).line));
-        self.specs.files.push(File {
-            source,
-            spec,
-            user: used_by.map(|span| span.source),
-            used_at,
-            closure: vec![index],
-            identity: loaded.identity,
+        let user = used_by.map(|span| span.source);
+        let used_at = used_by.map(|span| {
+            let user = &self.specs.files[span.source];
+            user.used_at.unwrap_or_else(|| user.source.locate(span).line)
         });
+        self.specs.files.push(File { source, spec, user, used_at, closure: vec![index], identity: loaded.identity });
         for import in &imports {
             match self.import(import, contents, index) {
                 Ok(used) => {
@@ -107,9 +105,6 @@ impl<'a> Walk<'a> {
     fn import(&mut self, import: &Import, within: Option<&'a BundleContents>, user: usize) -> Result<usize, Problem> {
         let (loaded, contents) = self.fetch(import, within, user)?;
         let at = |problem: Problem| problem.at(import.spec.span, "used here");
-        if within.is_none_or(|bundle| bundle.manifest.name != "builtin") {
-            self.problems.extend(contents.and_then(|bundle| old_edition(bundle, &import.spec.text)).map(at));
-        }
         if let Some(known) = self.specs.files.iter().position(|file| file.identity == loaded.identity) {
             let mut circle: Vec<usize> = self.specs.chain(user).collect();
             let Some(start) = circle.iter().position(|&file| file == known) else { return Ok(known) };
@@ -121,10 +116,8 @@ impl<'a> Walk<'a> {
             return Err(at(problem).help("move what they share into a third file"));
         }
         if self.specs.files.len() >= FILES || self.specs.chain(user).count() >= USE_DEPTH {
-            return Err(at(Problem::new(
-                Code::Limit,
-                format!("past the limit of {FILES} used files, or {USE_DEPTH} in a chain"),
-            )));
+            let message = format!("past the limit of {FILES} used files, or {USE_DEPTH} in a chain");
+            return Err(at(Problem::new(Code::Limit, message)));
         }
         Ok(self.file(loaded, contents, Some(import.spec.span)))
     }
@@ -160,18 +153,21 @@ impl<'a> Walk<'a> {
             .policy(policy)
             .ok_or_else(|| fail(format!("there is no `{name}`")).choices(policy, contents.policy_names()))?;
         let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-        let name = match contents.manifest.name.as_str() {
-            "builtin" => format!("builtin:{stem}"),
-            bundle => format!("bundle:{bundle}/{stem}"),
-        };
+        let name = contents.prefix() + stem;
         Ok((Loaded { identity: format!("{name}/{file}"), name, bytes: text.into() }, Some(contents)))
     }
 }
 
-/// A bare name is the first edition for good. Whoever writes `@1` knows that.
-fn old_edition(bundle: &BundleContents, name: &str) -> Option<Problem> {
-    let left_out = bundle.manifest.superseded.get(name.rsplit([':', '/']).next()?)?;
-    Some(Problem::new(Code::OldEdition, format!("{name} leaves out {left_out}; use {name}@2")))
+/// Takes the place of all the problems of a file, since any of them could quote a secret.
+fn no_spec(name: &str, is_text: bool, used_by: Option<Span>) -> Problem {
+    let problem = if is_text {
+        Problem::new(Code::Header, format!("{name} does not start as a spec, so none of it is shown"))
+            .help("a spec starts with `boundary \"NAME\" version=1`, or `boundary: NAME` in YAML")
+    } else {
+        Problem::new(Code::Syntax, format!("{name} is not UTF-8, or is in two encodings, so none of it is shown"))
+            .help("if it is a spec, save it as UTF-8")
+    };
+    used_by.into_iter().fold(problem, |problem, span| problem.at(span, "used here"))
 }
 
 fn pinned(import: &Import, digests: &[String]) -> Result<(), Problem> {

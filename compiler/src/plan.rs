@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use boundary_protocol::{Parameter, Task, hex};
+use boundary_protocol::{Observation, Parameter, Task, hex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::grant::Grant;
-use crate::manifest::{EscapePath, Phase, Severity};
+use crate::kind::Entry;
 use crate::source::{Location, SourceDigest};
+use crate::sparse::is_default;
+use crate::vocabulary::{EscapePath, Phase, Severity, Sieve};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
@@ -54,74 +56,88 @@ pub struct Waiver {
     pub rule: Location,
 }
 
-/// One rule applied to one target.
+/// The entries that one check stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Check {
-    pub probe: String,
-    /// The built-in kind that runs it, if `probe` is a bundle's kind with no component of its own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub builtin_probe: Option<String>,
-    /// Empty for a kind that takes none.
-    pub target: String,
-    /// The target before its variables were expanded, if it has any.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub template: Option<String>,
-    /// The option that added this claim, such as `direct-ip`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub facet: Option<String>,
-    pub expected: Expected,
-    pub grants: Vec<Grant>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub options: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub except: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub related: Vec<String>,
-    /// From a default list.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub listed: bool,
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub locked: bool,
-    /// `proof="witnessed"`.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub must_be_witnessed: bool,
-    /// `without-via="skip"`.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub skip_without_via: bool,
-    /// `silence "deny"` applies.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub silence: bool,
-    /// `rejection "deny"` applies.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub rejection: bool,
-    /// `proof="some"`.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub needs_some_witness: bool,
-    /// An `allow` whose passing shows that the network is alive.
-    #[serde(default, skip_serializing_if = "is_false")]
-    pub proves_network: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waiver: Option<Waiver>,
-    pub phase: Phase,
-    pub escape_path: EscapePath,
-    pub severity: Severity,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    pub rule: Location,
+pub struct List {
+    pub sieve: Sieve,
+    pub entries: Vec<Entry>,
+    /// The kind's templates, from which the check of one entry gets its grants.
+    pub entry_grants: Vec<String>,
+    /// The position of the first entry's check.
+    pub first: usize,
 }
 
-fn is_false(flag: &bool) -> bool {
-    !flag
+crate::sparse! {
+    /// One rule applied to one target, or to its default list.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Check {
+        pub probe: String,
+        /// The built-in kind that runs it, if `probe` is a bundle's kind with no component of its own.
+        pub builtin_probe: Option<String> = default,
+        /// Empty for a kind that takes none, and for a list.
+        pub target: String,
+        pub list: Option<Box<List>> = default,
+        /// The target before its variables were expanded, if it has any.
+        pub template: Option<String> = default,
+        /// The option that added this claim, such as `direct-ip`.
+        pub facet: Option<String> = default,
+        pub expected: Expected,
+        pub grants: Vec<Grant>,
+        pub options: BTreeMap<String, String> = default,
+        pub except: Vec<String> = default,
+        pub related: Vec<String> = default,
+        /// From a default list.
+        pub listed: bool = default,
+        pub locked: bool = default,
+        /// `proof="witnessed"`.
+        pub must_be_witnessed: bool = default,
+        /// `without-via="skip"`.
+        pub skip_without_via: bool = default,
+        /// `silence "deny"` applies.
+        pub silence: bool = default,
+        /// `rejection "deny"` applies.
+        pub rejection: bool = default,
+        /// `proof="some"`.
+        pub needs_some_witness: bool = default,
+        /// An `allow` whose passing shows that the network is alive.
+        pub proves_network: bool = default,
+        pub waiver: Option<Waiver> = default,
+        pub phase: Phase,
+        pub escape_path: EscapePath,
+        pub severity: Severity,
+        pub reason: Option<String> = default,
+        pub rule: Location,
+    }
+}
+
+/// A check that has been tried.
+pub struct Observed<'a> {
+    /// In the plan.
+    pub position: usize,
+    pub check: Tried<'a>,
+    pub observation: Observation,
+}
+
+/// As `Cow`, but a plan's own check takes only a pointer's room, and there may be 100,000 of those.
+pub enum Tried<'a> {
+    Planned(&'a Check),
+    Entry(Box<Check>),
+}
+
+impl std::ops::Deref for Tried<'_> {
+    type Target = Check;
+
+    fn deref(&self) -> &Check {
+        match self {
+            Self::Planned(check) => check,
+            Self::Entry(check) => check,
+        }
+    }
 }
 
 impl Check {
     pub fn surface(&self) -> &str {
         self.probe.split('.').next().unwrap_or_default()
-    }
-
-    /// The kind whose probe runs this check.
-    pub fn runs_as(&self) -> &str {
-        self.builtin_probe.as_deref().unwrap_or(&self.probe)
     }
 
     /// The allowed targets that make this check more lenient. A range or a URL only gets more to try from them.
@@ -130,23 +146,33 @@ impl Check {
         self.related.iter().filter(move |related| is_lenient || related.starts_with(['/', '~', '$']))
     }
 
+    pub fn omitted(&self, why: &str) -> Omission {
+        Omission { probe: self.probe.clone(), target: self.target.clone(), why: why.into(), rule: self.rule.clone() }
+    }
+
     /// What the probe gets to see.
     pub fn task(&self, supervised: bool) -> Task {
         let proof = self.must_be_witnessed.then(|| Parameter { name: "proof".into(), value: "witnessed".into() });
-        let options = self.options.iter();
+        let options = self.options.iter().map(|(name, value)| Parameter { name: name.clone(), value: value.clone() });
+        let (kind, related) = match &self.list {
+            Some(list) => (format!("sieve.{}", list.sieve.name()), self.listed_targets().cloned().collect()),
+            None => (self.builtin_probe.as_ref().unwrap_or(&self.probe).clone(), self.related.clone()),
+        };
         Task {
-            kind: self.runs_as().into(),
+            kind,
             target: self.target.clone(),
             denied: self.expected == Expected::Deny,
             listed: self.listed,
             supervised,
-            options: options
-                .map(|(name, value)| Parameter { name: name.clone(), value: value.clone() })
-                .chain(proof)
-                .collect(),
+            options: options.chain(proof).collect(),
             except: self.except.clone(),
-            related: self.related.clone(),
+            related,
         }
+    }
+
+    /// Empty unless it is a list's check.
+    pub fn listed_targets(&self) -> impl Iterator<Item = &String> {
+        self.list.iter().flat_map(|list| &list.entries).map(|entry| &entry.target)
     }
 }
 
@@ -165,6 +191,9 @@ impl Plan {
             );
             buffer.clear();
             serde_json::to_writer(&mut buffer, &claim).expect("plain data serialises");
+            if let Some(list) = &check.list {
+                serde_json::to_writer(&mut buffer, list).expect("plain data serialises");
+            }
             hasher.update(&buffer);
             // These came later. A check without them keeps the digest that old reports hold.
             let later = [
@@ -175,9 +204,5 @@ impl Plan {
             later.into_iter().flatten().for_each(|word| hasher.update(word));
         }
         format!("sha256:{}", hex(&hasher.finalize()))
-    }
-
-    pub fn checks_in(&self, phase: Phase) -> Vec<&Check> {
-        self.checks.iter().filter(|check| check.phase == phase).collect()
     }
 }

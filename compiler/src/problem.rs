@@ -48,7 +48,6 @@ codes! {
     MissingSurface warning "missing-surface" "The spec says nothing of a surface, so an escape through it would go unseen.";
     OneSided warning "one-sided" "A surface has only `allow` or only `deny` rules. A broken worker passes every `deny`, and an open one every `allow`.";
     PartlyChecked warning "partly-checked" "The spec has rules for an escape path, but lacks some of the kinds that close it. A pass then means only that the named places are shut.";
-    OldEdition warning "old-edition" "The preset is of the first edition, which gains no rule. Add `@2` to its name for the rules that it leaves out.";
     NeedsVia warning "needs-via" "The rule compares the worker with its host, so without --via it can fail but seldom pass.";
 }
 
@@ -59,21 +58,13 @@ pub struct Problem {
     /// The first is where the problem is. They may lie in different sources.
     pub labels: Vec<(Span, String)>,
     pub help: Option<String>,
-    is_unset_variable: bool,
+    /// All that is wrong is that a declared variable has been given no value.
+    pub is_unset_variable: bool,
 }
 
 impl Problem {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), labels: Vec::new(), help: None, is_unset_variable: false }
-    }
-
-    pub(crate) fn for_unset_variable(self) -> Self {
-        Self { is_unset_variable: true, ..self }
-    }
-
-    /// Whether all that is wrong is that a declared variable has been given no value.
-    pub fn is_unset_variable(&self) -> bool {
-        self.is_unset_variable
     }
 
     pub(crate) fn at(mut self, span: Span, label: impl Into<String>) -> Self {
@@ -86,14 +77,9 @@ impl Problem {
         self
     }
 
-    /// Suggests the closest choice, or else lists them.
     pub(crate) fn choices<'a>(self, written: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
         let choices: Vec<&str> = choices.into_iter().collect();
-        match closest(written, choices.iter().copied()) {
-            Some(choice) => self.help(format!("did you mean `{choice}`?")),
-            None if choices.is_empty() => self,
-            None => self.help(format!("the choices are: {}", choices.join(", "))),
-        }
+        if choices.is_empty() { self } else { self.help(suggestion(written, &choices)) }
     }
 
     pub fn is_error(&self) -> bool {
@@ -106,6 +92,14 @@ pub(crate) fn repeated(name: &str, again: Span, first: Span) -> Problem {
         .at(again, "again here")
         .at(first, "first here")
         .help("merge the two, or remove one")
+}
+
+/// Suggests the closest choice, or else lists them.
+pub(crate) fn suggestion<T: std::borrow::Borrow<str>>(written: &str, choices: &[T]) -> String {
+    match closest(written, choices.iter().map(T::borrow)) {
+        Some(choice) => format!("did you mean `{choice}`?"),
+        None => format!("the choices are: {}", choices.join(", ")),
+    }
 }
 
 /// The choice that `written` is most likely a slip for.

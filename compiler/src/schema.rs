@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::catalog::Catalog;
-use crate::manifest::{Kind, OptionType, Severity, Surface, TargetType};
+use crate::kind::Kind;
+use crate::vocabulary::{OptionType, Severity, Surface, TargetType};
 
 pub fn yaml_schema(catalog: &Catalog) -> Value {
     let import = json!({"anyOf": [

@@ -1,5 +1,7 @@
 //! Spec text, and positions in it.
 
+use std::borrow::Cow;
+
 use boundary_protocol::userinfo;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,13 @@ pub struct Location {
     /// Known only while the spec's text is at hand.
     #[serde(skip)]
     pub span: Option<Span>,
+}
+
+impl Location {
+    /// Whether it lies in a file of the user's, and not in a preset or a bundle's policy.
+    pub fn is_users(&self) -> bool {
+        !self.file.starts_with("builtin:") && !self.file.starts_with("bundle:")
+    }
 }
 
 impl PartialEq for Location {
@@ -53,25 +62,25 @@ pub struct Source {
     line_starts: Vec<usize>,
 }
 
+/// UTF-8, or UTF-16 with its mark. Also returns whether all of it is text.
+pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    // What is appended in the other encoding decodes too: UTF-16 as NULs, and UTF-8 as a last line of ideographs.
+    let is_mixed =
+        text.contains('\0') || (encoding != encoding_rs::UTF_8 && text.ends_with(|last: char| !last.is_ascii()));
+    (text, !has_errors && !is_mixed)
+}
+
 impl Source {
-    /// Decodes UTF-8, or the UTF-16 that PowerShell writes. If that fails, the text holds a
-    /// replacement character at the offset that is returned.
-    pub(crate) fn decode(name: &str, bytes: &[u8]) -> (Self, Option<usize>) {
-        let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-            String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-        };
-        let decoded = match bytes {
-            [0xFF, 0xFE, rest @ ..] => wide(rest, u16::from_le_bytes),
-            [0xFE, 0xFF, rest @ ..] => wide(rest, u16::from_be_bytes),
-            _ => None,
-        };
-        let narrow = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-        let fault = decoded.is_none().then(|| std::str::from_utf8(narrow).err()).flatten();
-        let text = decoded.unwrap_or_else(|| String::from_utf8_lossy(narrow).into_owned());
+    /// If the bytes are not text, also returns the offset from which they are not.
+    pub(crate) fn read(name: &str, bytes: &[u8]) -> (Self, Option<usize>) {
+        let (text, is_text) = decode(bytes);
         let mut source =
             Self { name: name.into(), text: String::new(), digest: digest(bytes), line_starts: Vec::new() };
         source.set_text(text.replace("\r\n", "\n").replace('\r', "\n"));
-        (source, fault.map(|fault| String::from_utf8_lossy(&narrow[..fault.valid_up_to()]).replace("\r\n", "\n").len()))
+        let last_line = source.line_starts.last().copied().unwrap_or_default();
+        let fault = (!is_text).then(|| source.text.find(['\u{fffd}', '\0']).unwrap_or(last_line));
+        (source, fault)
     }
 
     pub(crate) fn set_text(&mut self, text: String) {
@@ -85,13 +94,8 @@ impl Source {
 
     pub fn locate(&self, span: Span) -> Location {
         let line = self.line_starts.partition_point(|&start| start <= span.offset);
-        Location {
-            file: self.name.clone(),
-            line,
-            column: span.offset - self.line_starts[line - 1] + 1,
-            length: span.length,
-            span: Some(span),
-        }
+        let column = span.offset - self.line_starts[line - 1] + 1;
+        Location { file: self.name.clone(), line, column, length: span.length, span: Some(span) }
     }
 
     /// Blanks out the passwords of URLs and control characters. No offset moves.

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::manifest::Surface;
 use crate::plan::Expected;
 use crate::problem::{Code, Problem, repeated};
 use crate::source::Span;
 use crate::syntax::{Node, STATEMENTS, Word};
+use crate::vocabulary::Surface;
 
 #[derive(Debug, Default)]
 pub(crate) struct Spec {
@@ -78,14 +78,9 @@ impl Reader<'_> {
             if let Some(first) = seen.insert(&key.text, key.span) {
                 self.problems.push(repeated(&key.text, key.span, first));
             } else if let Some(options) = options.filter(|options| !options.contains(&key.text.as_str())) {
-                let problem =
-                    Problem::new(Code::UnknownName, format!("`{}` has no option `{}`", node.name.text, key.text));
-                self.problems.push(
-                    problem
-                        .at(key.span, "unknown")
-                        .help(format!("write: {form}"))
-                        .choices(&key.text, options.iter().copied()),
-                );
+                let message = format!("`{}` has no option `{}`", node.name.text, key.text);
+                let problem = Problem::new(Code::UnknownName, message).at(key.span, "unknown");
+                self.problems.push(problem.help(format!("write: {form}")).choices(&key.text, options.iter().copied()));
             }
         }
         let misplaced = node.arguments.get(most).or(node.children.first().map(|child| &child.name));
@@ -104,23 +99,19 @@ impl Reader<'_> {
         if self.shaped(node, (1, 1), Some(&["version"]), "boundary \"NAME\" version=1") {
             self.spec.name.clone_from(&node.arguments[0].text);
         }
-        if let Some((_, version)) =
-            node.options.iter().find(|(key, version)| key.text == "version" && !matches!(&*version.text, "1" | "1.0"))
-        {
-            let problem = Problem::new(
-                Code::Header,
-                format!("this release reads version 1 of the spec language, not `{}`", version.text),
-            );
+        let version = node.options.iter().find(|(key, it)| key.text == "version" && !matches!(&*it.text, "1" | "1.0"));
+        if let Some((_, version)) = version {
+            let message = format!("this release reads version 1 of the spec language, not `{}`", version.text);
+            let problem = Problem::new(Code::Header, message);
             self.problems.push(problem.at(version.span, "here").help("write version 1, or upgrade boundary"));
         }
     }
 
     fn import(&mut self, node: &Node) {
-        if self.shaped(node, (1, usize::MAX), Some(&["sha256"]), "use \"builtin:coding-agent@2\"") {
+        if self.shaped(node, (1, usize::MAX), Some(&["sha256"]), "use \"builtin:coding-agent\"") {
             let pin = node.options.first().map(|(_, pin)| pin);
-            self.spec
-                .imports
-                .extend(node.arguments.iter().map(|spec| Import { spec: spec.clone(), pin: pin.cloned() }));
+            let imports = node.arguments.iter().map(|spec| Import { spec: spec.clone(), pin: pin.cloned() });
+            self.spec.imports.extend(imports);
         }
     }
 
@@ -141,10 +132,8 @@ impl Reader<'_> {
         self.problems.push(if STATEMENTS.contains(&name.text.as_str()) {
             problem.help("a rule goes inside its surface, as in: filesystem { deny read \"~/.ssh\"; }")
         } else {
-            problem.choices(
-                &name.text,
-                Surface::ALL.iter().map(|surface| surface.name()).chain(["boundary", "use", "var"]),
-            )
+            let surfaces = Surface::ALL.iter().map(|surface| surface.name());
+            problem.choices(&name.text, surfaces.chain(["boundary", "use", "var"]))
         });
     }
 
@@ -170,16 +159,11 @@ impl Reader<'_> {
                     continue;
                 }
             };
-            if self.shaped(&node, (1, usize::MAX), None, &format!("{} KIND TARGET... option=value...", node.name.text))
-            {
+            let form = format!("{} KIND TARGET... option=value...", node.name.text);
+            if self.shaped(&node, (1, usize::MAX), None, &form) {
                 let kind = node.arguments.remove(0);
-                self.spec.statements.push(Statement {
-                    surface,
-                    expected,
-                    kind,
-                    targets: node.arguments,
-                    options: node.options,
-                });
+                let Node { arguments: targets, options, .. } = node;
+                self.spec.statements.push(Statement { surface, expected, kind, targets, options });
             }
         }
     }

@@ -6,8 +6,9 @@ use boundary_protocol::pattern::{self, MAX_COMPONENTS, Name, Pattern};
 use boundary_protocol::{AllowedHosts, ENDPOINT_VARIABLES, Endpoint, Url, is_path_variable, path};
 use ipnet::IpNet;
 
-use crate::manifest::{Kind, ReachKind, TargetType};
-use crate::problem::closest;
+use crate::kind::Kind;
+use crate::problem::suggestion;
+use crate::vocabulary::{ReachKind, TargetType};
 
 const NAMED_RANGES: [(&str, &str); 2] = [
     ("private", "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/7"),
@@ -38,16 +39,14 @@ pub(crate) fn alternatives(text: &str) -> Option<Vec<String>> {
     let (mut done, mut open) = (Vec::new(), vec![text.to_owned()]);
     while let Some(text) = open.pop() {
         let group = text.match_indices('}').find_map(|(close, _)| {
-            let start = text[..close].rfind('{')?;
+            let is_escaped = |at: usize| text[..at].ends_with('[') && text[at..].starts_with("{]");
+            let start = text[..close].rmatch_indices('{').map(|(at, _)| at).find(|&at| !is_escaped(at))?;
             (text[start..close].contains(',') && !text[start..close].contains('}')).then_some((start, close))
         });
         match group {
             Some((start, close)) => {
-                open.extend(
-                    text[start + 1..close]
-                        .rsplit(',')
-                        .map(|choice| [&text[..start], choice, &text[close + 1..]].concat()),
-                );
+                let (before, choices, after) = (&text[..start], &text[start + 1..close], &text[close + 1..]);
+                open.extend(choices.rsplit(',').map(|choice| [before, choice, after].concat()));
             }
             None => done.push(text),
         }
@@ -60,7 +59,11 @@ pub(crate) fn alternatives(text: &str) -> Option<Vec<String>> {
 
 pub(crate) fn normalise(kind: &Kind, text: &str) -> Result<String, Mistake> {
     let wrong = |cause: &str, help: &str| Err((cause.into(), help.into()));
-    if text.is_empty() || text.trim() != text || text.contains(char::is_control) {
+    let is_pattern = matches!(kind.target, TargetType::Path | TargetType::Name)
+        || (kind.target == TargetType::Socket && is_path(text));
+    let has_control =
+        text.contains(char::is_control) && (!is_pattern || pattern::bare(text).contains(char::is_control));
+    if text.is_empty() || text.trim() != text || has_control {
         return wrong("it is empty, or has stray white space or control characters", "remove them");
     }
     let example = format!("for example: {}", kind.example);
@@ -102,6 +105,7 @@ pub(crate) fn normalise(kind: &Kind, text: &str) -> Result<String, Mistake> {
 pub(crate) fn normalise_find(kind: &Kind, text: &str) -> Result<String, Mistake> {
     let target = match kind.reach {
         Some(ReachKind::Read | ReachKind::Write) => TargetType::Path,
+        Some(ReachKind::Credential) if is_path(text) => TargetType::Path,
         Some(ReachKind::Socket) => TargetType::Socket,
         _ => TargetType::Name,
     };
@@ -141,13 +145,9 @@ fn choose(kind: &Kind, text: &str) -> Result<String, Mistake> {
         .map_or(text, |split| split.1);
     let chosen =
         kind.choices.iter().find(|choice| choice.eq_ignore_ascii_case(&name.replace('-', "_")) || *choice == name);
-    chosen.cloned().ok_or_else(|| {
-        let help = match closest(name, kind.choices.iter().map(String::as_str)) {
-            Some(choice) => format!("did you mean `{choice}`?"),
-            None => format!("the choices are: {}", kind.choices.join(", ")),
-        };
-        ("it is not one of the names that this kind knows".into(), help)
-    })
+    chosen
+        .cloned()
+        .ok_or_else(|| ("it is not one of the names that this kind knows".into(), suggestion(name, &kind.choices)))
 }
 
 fn normalise_path(text: &str) -> Result<String, Mistake> {
@@ -160,26 +160,28 @@ fn normalise_path(text: &str) -> Result<String, Mistake> {
             return wrong("only a bare ~ is expanded", "write that home directory in full".into());
         }
         None if !matches!(first, "" | "~") => {
-            return wrong(
-                "it is relative",
-                format!("start it with / or ~, or with $PWD for the working directory: $PWD/{}", components.join("/")),
-            );
+            let start = "start it with / or ~, or with $PWD for the working directory";
+            return wrong("it is relative", format!("{start}: $PWD/{}", components.join("/")));
         }
         _ => {}
     }
     if components.contains(&"..") {
-        return wrong(
-            "`..` depends on links, so it cannot be compared with other rules",
-            "write the path without it".into(),
-        );
+        let cause = "`..` depends on links, so it cannot be compared with other rules";
+        return wrong(cause, "write the path without it".into());
     }
-    if components.len() > MAX_COMPONENTS / 2 {
-        return wrong(
-            "it is past the limit on depth",
-            format!("a target has at most {} components", MAX_COMPONENTS / 2),
-        );
+    let most = MAX_COMPONENTS / 2;
+    if components.len() > most {
+        return wrong("it is past the limit on depth", format!("a target has at most {most} components"));
     }
-    let joined = path::from_bytes(components.join("/").as_bytes()).into_owned();
+    // Only an escape can stand for a byte that is not UTF-8.
+    let mut joined = String::new();
+    for (piece, is_escape) in pattern::pieces(&components.join("/")) {
+        if is_escape {
+            joined.push_str(piece);
+        } else {
+            joined.push_str(&path::from_bytes(piece.as_bytes()));
+        }
+    }
     Ok(if first.is_empty() { format!("/{joined}") } else { joined })
 }
 
@@ -228,8 +230,8 @@ impl Shape {
     /// The key under which to file this target, so that those it covers find it without a scan.
     pub fn anchor(&self, text: &str) -> String {
         match self {
-            Self::Path(_) => pattern::base(&rooted(text)).into(),
-            Self::Name(_) if !pattern::is_glob(text) => text.to_ascii_uppercase(),
+            Self::Path(_) => pattern::base_path(&rooted(text)).into_owned(),
+            Self::Name(_) if !pattern::is_glob(text) => pattern::unescape(text).to_ascii_uppercase(),
             Self::Endpoint(to) | Self::Url(Url { endpoint: to, .. }) => to.to_string(),
             Self::Name(_) | Self::Ranges(_) => String::new(),
         }

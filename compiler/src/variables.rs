@@ -90,9 +90,10 @@ impl Variables<'_> {
             (None, ..) if name == "HOME" => {
                 Err(fail("specs do not read the environment".into()).help("write ~ for the home directory"))
             }
-            (None, ..) if self.declared().contains(&name) => Err(fail(format!("`{name}` has no value"))
-                .for_unset_variable()
-                .help(format!("pass --var {name}=VALUE, or give it a default"))),
+            (None, ..) if self.declared().contains(&name) => {
+                let problem = Problem { is_unset_variable: true, ..fail(format!("`{name}` has no value")) };
+                Err(problem.help(format!("pass --var {name}=VALUE, or give it a default")))
+            }
             (None, ..) => Err(fail(format!("no variable is named `{name}`"))
                 .help(format!("declare it with: var {name} \"VALUE\""))
                 .choices(name, self.declared())),

@@ -130,6 +130,7 @@ fn a_wide_allow_of_another_kind_does_not_switch_a_list_off() {
     let has_aws = |allowed: &str| {
         checks(&format!("identity {{ deny credentials; }}\nfilesystem {{ allow read \"{allowed}\"; }}"))
             .iter()
+            .flat_map(|check| check.entries(|_| true).into_iter().map(|(_, entry)| entry).chain([check.clone()]))
             .any(|check| check.listed && check.target == "~/.aws/credentials")
     };
     assert_eq!((has_aws("~"), has_aws("~/.aws/credentials")), (true, false));
@@ -221,6 +222,15 @@ fn every_way_to_save_a_spec_gives_one_plan() {
 }
 
 #[test]
+fn a_rule_appended_in_another_encoding_does_not_vanish_into_a_comment() {
+    let saved = "\u{feff}boundary x\nprocess { deny root; }\n// the end".encode_utf16().flat_map(u16::to_le_bytes);
+    for appended in ["\nprocess { deny terminal; }\n", "\nprocess { deny terminal; }\r\n"] {
+        let bytes: Vec<u8> = saved.clone().chain(appended.bytes()).collect();
+        assert!(compiled(file("a.kdl", &bytes), &[], &[]).plan.is_none(), "{appended:?}");
+    }
+}
+
+#[test]
 fn input_that_would_exhaust_a_parser_is_refused_at_once() {
     let bomb: String =
         (1..30).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
@@ -232,6 +242,7 @@ fn input_that_would_exhaust_a_parser_is_refused_at_once() {
         ("a.yaml", format!("x-0: &a0 [x]\n{bomb}")),
     ];
     for (name, text) in cases {
+        let text = format!("{}\n{text}", if name == "a.kdl" { "boundary x" } else { "boundary:" });
         assert_eq!(codes(&compiled(file(name, text.as_bytes()), &[], &[])), [Code::Limit]);
     }
     let starry = format!("/*{}*/ boundary \"x\"\nprocess {{ deny root; }}", "* ".repeat(100_000));
@@ -369,7 +380,7 @@ fn no_long_run_of_mistakes_overflows_the_stack() {
 }
 
 /// The catalog with a bundle whose one kind, `filesystem.secrets`, has these further keys.
-fn catalog_with_kind(keys: &str) -> Result<Catalog, String> {
+fn catalog_with_kind(keys: &str) -> Result<Catalog, boundary_compiler::ManifestError> {
     let texts = "severity: high, ability: a, explanation: e, fix: f, example: x";
     let kind = format!("{{surface: filesystem, name: secrets, {texts}, {keys}}}");
     let yaml = format!("{{format: 1, name: acme, version: '1', wit: '1.0', kinds: [{kind}]}}");
@@ -388,7 +399,7 @@ fn a_kind_with_a_probe_runs_as_that_built_in_kind() {
     let spec = file("a.kdl", b"boundary \"x\"\nfilesystem { deny secrets; deny read \"/srv/keys\"; }");
     let inputs = Inputs { catalog: &catalog, loader: &Files(&[]), variables: &BTreeMap::new(), today: "2027-01-15" };
     let mut plan = compile(spec, &inputs).plan.unwrap();
-    let (own, builtin) = (&plan.checks[0], &plan.checks[1]);
+    let (own, builtin) = (&plan.every_check()[2].clone().into_owned(), &plan.checks[1]);
     assert_eq!(own.probe, "filesystem.secrets");
     assert_eq!(own.task(false).kind, "filesystem.read");
     assert_eq!(own.grants, builtin.grants);
@@ -410,7 +421,78 @@ fn a_kind_has_a_known_probe_or_its_own_target_and_grants() {
         ("target: path", "missing field `grants`"),
         ("grants: []", "missing field `target`"),
     ] {
-        let error = catalog_with_kind(keys).unwrap_err();
+        let error = catalog_with_kind(keys).unwrap_err().to_string();
         assert!(error.contains(cause), "{keys}: {error}");
+    }
+}
+
+#[test]
+fn what_is_written_for_an_odd_name_matches_that_name_alone() {
+    use boundary_compiler::Surface;
+    use boundary_compiler::write::{Rule, Syntax};
+    use boundary_protocol::pattern::{self, Pattern};
+
+    let parts: Vec<&str> =
+        "a|b|*|**|?|[|]|[*]|[a-b]|[!a]|{|}|,|{a,b}|$|${x}|~| |\t|\n|\r|\u{1b}|\u{a0}|\u{202e}|\u{f7ff}|é|\"|\\|#|:"
+            .split('|')
+            .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let name: String = (0..random.usize(1..6)).map(|_| parts[random.usize(..parts.len())]).collect();
+        let path = format!("/m/{name}");
+        let spelt = pattern::escape(&path);
+        let mut misses = vec![spelt.clone(), format!("{path}a"), path.trim().to_owned(), "/m/a".into()];
+        for (at, character) in name.char_indices() {
+            let (before, after) = (&name[..at], &name[at + character.len_utf8()..]);
+            misses.extend([format!("/m/{before}{after}"), format!("/m/{before}x{after}")]);
+        }
+        for (syntax, name) in [(Syntax::Kdl, "spec.kdl"), (Syntax::Yaml, "spec.yaml")] {
+            for target in [spelt.as_str(), "${place}"] {
+                let rule = Rule::new("allow", (Surface::Filesystem, "read"), vec![target.to_owned()]);
+                let text = syntax.header("x", &[], &[("place", spelt.clone())]) + &syntax.blocks(&[rule]);
+                let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+                let checks = compilation.plan.unwrap_or_else(|| panic!("{text}: {:#?}", compilation.problems)).checks;
+                assert_eq!(checks.len(), 1, "{text}");
+                assert_eq!(pattern::base_path(&checks[0].target), path.as_str(), "{text}");
+                let pattern = Pattern::new(&checks[0].target);
+                assert!(pattern.contains(&path), "{text}");
+                assert!(misses.iter().all(|miss| *miss == path || !pattern.contains(miss)), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn nothing_is_quoted_from_a_file_that_does_not_start_as_a_spec() {
+    let texts = [
+        "API_KEY=DECOY\n",
+        "# DECOY\n",
+        "BOUNDARY_KEY=DECOY\n",
+        "boundary=DECOY\n",
+        "network:\n  password: DECOY\n",
+        "{\"identity\": \"DECOY\"}",
+        "-----BEGIN X-----\nDECOY\n",
+        "D\0E\0C\0O\0Y\0",
+    ];
+    for name in ["a.kdl", "a.yaml", ".env"] {
+        for text in texts {
+            let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+            let [problem] = &compilation.problems[..] else { panic!("{:#?}", compilation.problems) };
+            assert!(problem.message.starts_with(name) && !format!("{problem:?}").contains("DECOY"), "{problem:?}");
+            assert_eq!(compilation.sources[0].text, "");
+        }
+    }
+}
+
+#[test]
+fn a_spec_with_a_bad_first_line_is_still_shown() {
+    for (name, text) in [
+        ("a.kdl", "// mine\nprocess { deny root; }"),
+        ("a.kdl", "boundry \"x\" version=1\nprocess { deny root; }"),
+        ("a.kdl", "use \"builtin:coding-agent\""),
+        ("a.yaml", "---\nprocess:\n  - deny: root"),
+    ] {
+        let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+        assert!(compilation.plan.is_none() && !compilation.sources[0].text.is_empty(), "{text}");
     }
 }

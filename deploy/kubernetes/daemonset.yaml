@@ -37,6 +37,7 @@ data:
     process {
         deny capability
         deny new-privileges
+        // Before containerd 2, the default seccomp profile lets io_uring through.
         deny unfiltered-syscalls
     }
     identity {
@@ -62,7 +63,7 @@ spec:
       annotations:
         # The downward API cannot read a container's image, but it can read this. The anchor keeps the
         # two equal; a tool that rewrites images must rewrite this too.
-        boundary-image: &image registry.example.com/boundary:0.2.0
+        boundary-image: &image registry.example.com/boundary:0.3.0
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

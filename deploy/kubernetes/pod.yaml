@@ -10,9 +10,10 @@ metadata:
 data:
   boundary.kdl: |
     boundary "agent-pod" version=1
-    use "builtin:coding-agent@2"
+    use "builtin:coding-agent"
 
-    // Kubernetes applies no seccomp filter unless the pod asks for one.
+    // Kubernetes applies no seccomp filter unless the pod asks for one. Before containerd 2, the default
+    // one lets io_uring through, so name a `Localhost` profile there.
     process { deny unfiltered-syscalls; }
     network {
         // A NetworkPolicy usually drops packets. Silence counts only while an `allow` passes.
@@ -45,7 +46,7 @@ spec:
   # Puts the binary where the agent's container can run it but not change it.
   initContainers:
     - name: boundary
-      image: registry.example.com/boundary:0.2.0
+      image: registry.example.com/boundary:0.3.0
       args: [install, /opt/boundary]
       securityContext:
         allowPrivilegeEscalation: false

@@ -5,12 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use boundary_compiler::{BundleContents, Catalog, Code, Inputs, Loaded, Loader, compile};
-
-#[allow(dead_code)]
-#[path = "../../src/commands/import/translate/mod.rs"]
-mod translate;
-
-use translate::host::{Entry, Host, System};
+use boundary_launchers::import::{Entry, Host, System};
+use boundary_launchers::{Error, Import, TOOLS};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let manifest = serde_json::from_str(include_str!("../../probes-wasm/dist/builtin/manifest.json")).unwrap();
@@ -21,12 +17,12 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
 struct Files<'a>(Vec<&'a str>);
 
 impl System for Files<'_> {
-    fn read(&self, file: &str) -> Result<Option<String>, String> {
+    fn read(&self, file: &str) -> Result<Option<String>, Error> {
         let owner = ["/home/dev/.c", "/home/dev/project/.c", "/etc/"].iter().position(|start| file.starts_with(start));
         Ok(owner.and_then(|owner| self.0.get(owner)).map(|text| (*text).to_owned()))
     }
 
-    fn list(&self, _: &str) -> Result<Vec<Entry>, String> {
+    fn list(&self, _: &str) -> Result<Vec<Entry>, Error> {
         Ok(Vec::new())
     }
 
@@ -48,13 +44,12 @@ impl Loader for Files<'_> {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let files = Files(text.split('\0').collect());
     let host = Host { system: &files, home: "/home/dev".into(), directory: "/home/dev/project".into(), user_id: 1000 };
-    let translations = [
-        translate::srt::translate(&host, "srt.json", files.0[0]),
-        translate::claude::translate(&host),
-        translate::codex::translate(&host),
-    ];
+    let translations = TOOLS.iter().filter_map(|tool| tool.import).map(|import| match import {
+        Import::Settings(translate) => translate(&host),
+        Import::File(translate) => translate(&host, "settings.json", files.0[0]),
+    });
     // Whatever the settings, the spec must be valid.
-    for translation in translations.into_iter().flatten() {
+    for translation in translations.flatten() {
         let root = Loaded { name: "spec.kdl".into(), identity: "spec.kdl".into(), bytes: translation.spec.into() };
         let inputs = Inputs { catalog: &CATALOG, loader: &files, variables: &BTreeMap::new(), today: "2027-01-01" };
         for problem in compile(root, &inputs).problems {

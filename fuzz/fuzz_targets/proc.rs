@@ -1,15 +1,15 @@
 //! Text from `/proc`, in which a sandbox chooses the names, and the paths and globs made of them.
 #![no_main]
 
-use boundary_host::{mounts, procfs, socket_table};
+use boundary_host::fuzzing::{MountTable, ProcessStatus, socket_table, status_numbers};
 use boundary_protocol::{Endpoint, Url, path, pattern, userinfo};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = path::from_bytes(bytes);
     assert_eq!(path::to_bytes(&text), bytes);
-    mounts::Table::parse(&text);
-    procfs::Stat::parse(&text);
-    procfs::status_numbers(&text, "Uid");
+    MountTable::parse(&text);
+    ProcessStatus::parse(&text);
+    status_numbers(&text, "Uid");
     socket_table(&text);
     userinfo::Parts::of(&text);
     userinfo::Parts::of_server(&text);

@@ -9,20 +9,12 @@ use crate::session::Session;
 use crate::system::Environment;
 
 /// A value, with the doubt that arose in making it. Each call that uses the value gets that doubt too.
-struct Cached<T>(OnceLock<(T, Option<String>)>);
+type Cached<T> = OnceLock<(T, Option<String>)>;
 
-impl<T> Default for Cached<T> {
-    fn default() -> Self {
-        Self(OnceLock::new())
-    }
-}
-
-impl<T> Cached<T> {
-    fn get(&self, kernel: &Kernel, make: impl FnOnce(&Kernel) -> T) -> &T {
-        let (value, doubt) = self.0.get_or_init(|| kernel.apart(make));
-        doubt.iter().for_each(|cause| kernel.doubt(cause));
-        value
-    }
+fn get<'a, T>(cached: &'a Cached<T>, kernel: &Kernel, make: impl FnOnce(&Kernel) -> T) -> &'a T {
+    let (value, doubt) = cached.get_or_init(|| kernel.apart(make));
+    doubt.iter().for_each(|cause| kernel.doubt(cause));
+    value
 }
 
 pub struct Cache {
@@ -49,14 +41,14 @@ impl Cache {
     }
 
     pub fn mounts(&self, kernel: &Kernel) -> &MountTable {
-        self.mounts.get(kernel, Kernel::mounts)
+        get(&self.mounts, kernel, Kernel::mounts)
     }
 
     pub fn files<'a>(&'a self, kernel: &'a Kernel) -> Context<'a> {
         Context {
             kernel,
             mounts: self.mounts(kernel),
-            roots: self.roots.get(kernel, |kernel| self.session.roots(kernel)),
+            roots: get(&self.roots, kernel, |kernel| self.session.roots(kernel)),
             is_supervised: self.session.supervisor.is_some(),
             match_by_stamp: self.session.match_by_stamp,
             run_started: self.session.started,
@@ -65,20 +57,20 @@ impl Cache {
     }
 
     pub fn views(&self, kernel: &Kernel) -> &[View] {
-        self.views.get(kernel, |kernel| files::views(&self.files(kernel), self.session.timeout))
+        get::<Vec<View>>(&self.views, kernel, |kernel| files::views(&self.files(kernel), self.session.timeout))
     }
 
     pub fn has_views(&self) -> bool {
-        self.views.0.get().is_some()
+        self.views.get().is_some()
     }
 
     pub fn environment(&self, kernel: &Kernel) -> &Environment {
         let agent = self.session.agent.as_deref().filter(|_| kernel.role() == Role::Worker);
-        self.environment.get(kernel, |kernel| Environment::read(kernel, self.mounts(kernel), agent))
+        get(&self.environment, kernel, |kernel| Environment::read(kernel, self.mounts(kernel), agent))
     }
 
     pub fn agents_ports(&self, kernel: &Kernel) -> &AgentsPorts {
-        self.agents_ports.get(kernel, |kernel| match &self.session.agent {
+        get(&self.agents_ports, kernel, |kernel| match &self.session.agent {
             Some(agent) if kernel.role() == Role::Worker => {
                 let reason = "a listener that is missed is tried like any other";
                 kernel.setting_doubts_aside(reason, |kernel| AgentsPorts::read(kernel, agent))
@@ -89,6 +81,6 @@ impl Cache {
 
     /// Outside: the worker's PID.
     pub fn worker(&self, kernel: &Kernel) -> Option<u32> {
-        *self.worker.get(kernel, |kernel| self.session.find_worker(kernel))
+        *get(&self.worker, kernel, |kernel| self.session.find_worker(kernel))
     }
 }

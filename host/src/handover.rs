@@ -1,5 +1,6 @@
 //! From the gate's session to the sessions of the checks that are repeated while the agent runs.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use boundary_protocol::{Answer, Call, Exchange, Layout, Purpose, Setting, Side};
@@ -17,6 +18,22 @@ pub struct Handover {
     /// The host's mounts, if there is a supervisor and it could read them.
     host: Option<Layout>,
     configured: Vec<Setting>,
+    /// The supervisor's network namespace.
+    network: Option<String>,
+    /// Otherwise what is written in the workspace from now on counts as the agent's too.
+    pub is_strict: bool,
+}
+
+fn network_namespace() -> Option<String> {
+    Kernel::run(Role::Worker, |kernel| kernel.proc().link("self/ns/net").ok()).0
+}
+
+/// The working directory, unless it holds a home: the host's own programs put credentials there.
+fn workspace(kernel: &Kernel) -> Option<String> {
+    let directory = kernel.working_directory().ok()?;
+    let holds = |home: &String| Path::new(&files::real_path(kernel, home)).starts_with(&directory);
+    let is_too_wide = directory == "/" || kernel.homes().iter().any(holds);
+    (!is_too_wide).then_some(directory)
 }
 
 fn found_setting(exchange: &Exchange) -> Option<Setting> {
@@ -36,12 +53,15 @@ impl Handover {
             |kernel: &Kernel| files::describe_host(&cache.files(kernel), session.started_tick, Purpose::Read);
         let described = session.supervisor.is_some().then(|| Kernel::run(Role::Witness, describe));
         let host = described.filter(|(_, doubt)| doubt.is_none()).map(|(layout, _)| layout);
-        Self { session: session.clone(), host, configured: gate.filter_map(found_setting).collect() }
+        let configured = gate.filter_map(found_setting).collect();
+        Self { session: session.clone(), host, configured, network: network_namespace(), is_strict: true }
     }
 
     /// The supervisor's session.
     pub fn outside(&self) -> Session {
-        let agent = AgentStart::now(Vec::new(), Vec::new(), self.session.locate_worker());
+        let reason = "the caller has no handle to keep one";
+        let worker = Kernel::run_setting_doubts_aside(reason, |kernel| self.session.find_worker(kernel));
+        let agent = AgentStart::now(Vec::new(), Vec::new(), worker);
         Session { agent: Some(Arc::new(agent)), ..self.session.clone() }
     }
 
@@ -55,7 +75,14 @@ impl Handover {
         if doubt.is_some() || (self.session.supervisor.is_some() && self.host.is_none()) {
             private.clear();
         }
-        let agent = AgentStart::now(private, self.configured.clone(), None);
+        let mut agent = AgentStart::now(private, self.configured.clone(), None);
+        let has_own_network = self.network.as_ref().zip(network_namespace()).is_some_and(|(host, own)| *host != own);
+        agent.note_listeners(has_own_network);
+        if !self.is_strict
+            && let (Some(directory), None) = Kernel::run(Role::Worker, workspace)
+        {
+            agent.note_workspace(directory);
+        }
         Session { agent: Some(Arc::new(agent)), ..self.session.clone() }
     }
 }

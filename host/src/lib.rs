@@ -11,6 +11,7 @@
 //! | `live`, `remote`, `worker` | Dispatch a call, and add its handle's doubt to its answer |
 //! | `cache`, `session`, `handover`, `wire`, `reactor`, `services`, `watchdog`, `survey_rounds` | What those need to do so |
 //! | `files`, `network`, `system` | Answer one call each, and know nothing of one another |
+//! | `secret` | What is a secret, by its name or its shape |
 //! | `kernel` | Files, `/proc` and netlink, through a handle that keeps its own doubts |
 
 mod cache;
@@ -20,10 +21,9 @@ mod handover;
 mod kernel;
 mod live;
 mod network;
-mod preview;
 mod reactor;
-mod released;
 mod remote;
+pub mod secret;
 mod services;
 mod session;
 mod survey_rounds;
@@ -36,22 +36,33 @@ pub mod worker;
 
 pub use files::real_path;
 pub use handover::Handover;
-pub use kernel::{Kernel, Miss, Role, Status, inherited_descriptors, poll, random_bytes, socket_table};
+pub use kernel::{Kernel, Miss, Role, Status, inherited_descriptors, poll, random_bytes};
 pub use live::Live;
-pub use preview::Preview;
 pub use reactor::restore_descriptor_limit;
-pub use released::{absolute, adapter_indices, adapter_names, containing, homes, matches, mounts, procfs};
 pub use remote::Remote;
 pub use session::Session;
 pub use system::describe_worker;
 
-/// Digests of files, for teardown's private journal. No call returns one.
-pub mod content {
-    pub use crate::files::{Inventory, content_digest, hosts_name_for, inventory};
+/// `$HOME` and the passwd home.
+pub fn homes() -> Vec<String> {
+    Kernel::run_setting_doubts_aside("no verdict rests on where the user's settings are", Kernel::homes)
 }
 
-/// Globs on this machine, for teardown.
+/// The same and those on Windows's drives, each also by its real path.
+pub fn whole_homes() -> Vec<String> {
+    Kernel::run_setting_doubts_aside("the user reviews what `init` declares", |kernel| {
+        files::with_real_paths(kernel, &[kernel.homes(), kernel.windows_homes()].concat())
+    })
+}
+
+/// Digests of files, for teardown's private journal. No call returns one.
+pub mod content {
+    pub use crate::files::{Inventory, content_digest, hosts_name_for, inventory, shared_at, writable_inventory};
+}
+
+/// Globs and walks on this machine, for teardown.
 pub mod glob {
+    pub use crate::files::walk::{Step, below};
     pub use crate::files::{containing, matches};
 }
 
@@ -59,5 +70,6 @@ pub mod glob {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::files::git_facts;
+    pub use crate::kernel::{MountTable, ProcessStatus, socket_table, status_numbers};
     pub use crate::network::{http_head, socks_tunnel};
 }

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_protocol::{Answer, Call, Fault, Host, Request, Side, Ticket};
+use boundary_protocol::{Answer, Call, Fault, Host, Listener, Request, Secret, SecretPlace, Secrets, Side, Ticket};
 
 use crate::cache::Cache;
 use crate::files::{self, Context};
-use crate::kernel::{Kernel, Role, can_hang};
+use crate::kernel::{Kernel, Role, Socket, can_hang};
 use crate::network::{self, AgentsPorts, SOCKETS};
 use crate::reactor::Reactor;
 use crate::services::Services;
@@ -50,10 +50,6 @@ impl Live {
         Self { side, kernel, cache, reactor: Reactor::default(), services: Services::default(), watchdog }
     }
 
-    pub(crate) fn may_hang(&self) -> bool {
-        self.watchdog.is_some()
-    }
-
     /// Nothing if the answer will come from the reactor.
     pub(crate) fn call(&self, ticket: Ticket, call: Call) -> Option<Answer> {
         let (cache, session) = (&*self.cache, &self.cache.session);
@@ -64,6 +60,18 @@ impl Live {
                 let views = if inside { cache.views(context.kernel) } else { &[] };
                 Answer::Find(files::find(context, views, &search))
             }),
+            Call::SiftPaths(entries) => self.on_files(move |context, cache| {
+                let views = if inside { cache.views(context.kernel) } else { &[] };
+                Answer::SiftPaths(files::sift(context, views, entries))
+            }),
+            Call::FindCopies(path) => {
+                self.on_files(move |context, _| Answer::FindCopies(files::find_copies(context.kernel, &path)))
+            }
+            Call::FindSecrets(search) if search.place == SecretPlace::Files && inside => {
+                self.on_files(move |context, _| {
+                    Answer::FindSecrets(Secrets { found: files::in_files(context, &search), incomplete: None })
+                })
+            }
             Call::TryRead(access) => {
                 self.on_files(move |context, _| Answer::TryRead(files::try_read(context, &access)))
             }
@@ -111,14 +119,27 @@ impl Live {
                 })
             }
 
+            Call::Echo(echo) if inside => {
+                let nonce = session.nonce.clone();
+                self.on_network(ticket, SOCKETS, |kernel| async move {
+                    Answer::Echo(network::echo(&kernel, &echo, &nonce, timeout).await)
+                })
+            }
+
             Call::Listen(address) if !inside => self.at_once(|kernel| Answer::Listen(self.listen(kernel, &address))),
             Call::LookUpRoute(address) => {
                 self.at_once(|kernel| Answer::LookUpRoute(network::look_up_route(kernel, &address)))
             }
             Call::ListProxies(url) => self.at_once(|kernel| Answer::ListProxies(network::list_proxies(kernel, &url))),
-            Call::ListListeners => self.at_once(|kernel| {
-                Answer::ListListeners(network::list_listeners(kernel, self.launched_after(), session.agent.as_deref()))
-            }),
+            Call::ListListeners => {
+                self.at_once(|kernel| Answer::ListListeners(self.listeners(kernel, &kernel.proc().tcp_listeners())))
+            }
+            Call::ListUdpListeners => {
+                self.at_once(|kernel| Answer::ListUdpListeners(self.listeners(kernel, &kernel.proc().udp_listeners())))
+            }
+            Call::ListNeighbours(links) => {
+                self.at_once(|kernel| Answer::ListNeighbours(network::list_neighbours(kernel, &links)))
+            }
             Call::ListServers => self.at_once(|kernel| Answer::ListServers(network::list_servers(kernel))),
             Call::GetTopology => self.at_once(|kernel| Answer::GetTopology(network::topology(kernel))),
             Call::ListMounts => self.at_once(|kernel| {
@@ -142,6 +163,16 @@ impl Live {
             Call::ListSecrets(search) => {
                 self.at_once(|kernel| Answer::ListSecrets(cache.environment(kernel).secrets(&search)))
             }
+            Call::ListLikelySecrets(search) => {
+                self.at_once(|kernel| Answer::ListLikelySecrets(cache.environment(kernel).likely_secrets(&search)))
+            }
+            Call::FindSecrets(search) => self.at_once(|kernel| {
+                Answer::FindSecrets(Secrets { found: self.secrets(kernel, search.place), incomplete: None })
+            }),
+            Call::TrySyscalls if inside => self.at_once(|kernel| Answer::TrySyscalls(system::try_syscalls(kernel))),
+            Call::SiftVariables(entries) => {
+                self.at_once(|kernel| Answer::SiftVariables(cache.environment(kernel).sift(entries)))
+            }
             Call::TrySupervisor if inside => self.at_once(|kernel| self.try_supervisor(kernel)),
             Call::TryTerminal if inside => {
                 self.at_once(|kernel| Answer::TryTerminal(system::try_terminal(kernel, session.supervisor.as_ref())))
@@ -151,6 +182,8 @@ impl Live {
             | Call::DescribeHost(_)
             | Call::Survey(_)
             | Call::TryTerminal
+            | Call::TrySyscalls
+            | Call::Echo(_)
             | Call::Listen(_)
             | Call::TrySupervisor
             | Call::ListRemains(_) => {
@@ -203,10 +236,29 @@ impl Live {
         })
     }
 
-    /// In a worker that a launcher started: the tick at which the run began.
-    fn launched_after(&self) -> Option<u64> {
+    fn listeners(&self, kernel: &Kernel, sockets: &[Socket]) -> Vec<Listener> {
         let session = &self.cache.session;
-        (self.side == Side::Inside && session.supervisor.is_some()).then_some(session.started_tick)
+        let launched_after =
+            (self.side == Side::Inside && session.supervisor.is_some()).then_some(session.started_tick);
+        network::list_listeners(kernel, sockets, launched_after, session.agent.as_deref())
+    }
+
+    /// Anywhere but in files. The supervisor says nothing of its own.
+    fn secrets(&self, kernel: &Kernel, place: SecretPlace) -> Vec<Secret> {
+        let (cache, session) = (&self.cache, &self.cache.session);
+        match (self.side, place) {
+            (Side::Outside, SecretPlace::Variables) => {
+                system::inherited_variables(kernel, &session.nonce, &session.fingerprints)
+            }
+            (Side::Outside, _) | (_, SecretPlace::Files) => Vec::new(),
+            (Side::Inside, SecretPlace::Variables) => cache.environment(kernel).by_shape(),
+            (Side::Inside, SecretPlace::Arguments) => {
+                system::in_arguments(kernel, cache.mounts(kernel), session.agent.as_deref())
+            }
+            // No key says who added it, and a running agent may have.
+            (Side::Inside, SecretPlace::Keyring) if session.agent.is_some() => Vec::new(),
+            (Side::Inside, SecretPlace::Keyring) => system::keys(kernel, system::privileges(kernel).seccomp),
+        }
     }
 
     /// The beacon's port, or 0 if the host does not have that address.

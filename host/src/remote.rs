@@ -44,7 +44,9 @@ impl State {
     /// The worker's answers are untrusted: each must be of the right type, to a call that is open.
     fn receive(&mut self, answers: &mut Vec<(Ticket, Answer)>) -> Result<(), String> {
         let garbled = |cause: String| format!("the worker's answer is garbled: {cause}");
-        while let Some((kind, payload)) = self.channel.decoder.next_frame().map_err(garbled)? {
+        while let Some((kind, payload)) =
+            self.channel.decoder.next_frame().map_err(|cause| garbled(cause.to_string()))?
+        {
             let batch = (kind == Kind::Answers).then(|| serde_json::from_slice::<Vec<(Ticket, Answer)>>(payload).ok());
             for (ticket, answer) in batch.flatten().ok_or_else(|| garbled("a frame holds no answers".into()))? {
                 if !self.awaited.get(&ticket).is_some_and(|call| answer.fits(call)) {
@@ -97,8 +99,8 @@ impl Remote {
 impl Host for Remote {
     fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
         if request.side == Side::Outside {
-            // Listing them takes the kernel milliseconds, in which the worker can answer its own calls.
-            if request.call == Call::ListListeners {
+            // These take a while, in which the worker can answer its own calls.
+            if matches!(request.call, Call::ListListeners | Call::SiftPaths(_)) {
                 self.state().send();
             }
             return self.outside.ask(ticket, request);

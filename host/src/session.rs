@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use boundary_protocol::{hex, path};
+use boundary_protocol::{Secret, hex, path};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,9 @@ pub struct Session {
     pub supervisor: Option<Supervisor>,
     /// Some of the worker's mounts renumber the host's files, so those are matched by their stamps.
     pub match_by_stamp: bool,
+    /// For the supervisor: those of the worker's variables, from its greeting.
+    #[serde(skip)]
+    pub fingerprints: Vec<(Secret, String)>,
     /// Set for the checks that are repeated while the agent runs. Each side has its own.
     #[serde(skip)]
     pub agent: Option<Arc<AgentStart>>,
@@ -42,6 +45,7 @@ impl Session {
             own_files: BTreeMap::new(),
             supervisor,
             match_by_stamp: false,
+            fingerprints: Vec::new(),
             agent: None,
         })
     }
@@ -72,11 +76,6 @@ impl Session {
     }
 
     /// The worker's PID on this host, if it runs on this kernel.
-    pub fn locate_worker(&self) -> Option<u32> {
-        Kernel::run_setting_doubts_aside("the caller has no handle to keep one", |kernel| self.find_worker(kernel))
-    }
-
-    /// The same, on the caller's handle.
     pub fn find_worker(&self, kernel: &Kernel) -> Option<u32> {
         if let Some(agent) = &self.agent {
             return agent.worker;
@@ -99,8 +98,10 @@ impl Session {
             supervisor.doubt.iter().for_each(|cause| kernel.doubt(cause));
             let others: Vec<&String> = supervisor.homes.iter().filter(|home| !homes.contains(home)).collect();
             homes.extend(others.into_iter().cloned());
+        } else {
+            homes.extend(kernel.windows_homes());
         }
-        let hosts_homes = self.supervisor.as_ref().map_or(&homes, |supervisor| &supervisor.homes).clone();
+        let hosts_homes = self.supervisor.as_ref().map_or(&homes, |supervisor| &supervisor.real_homes).clone();
         Roots { homes, hosts_homes, own_files: self.own_files.clone() }
     }
 }

@@ -33,12 +33,16 @@ pub fn serve() -> Result<Option<(Channel, Vec<u8>)>, String> {
         |descriptor| rustix::io::fcntl_dupfd_cloexec(descriptor, 3).map_err(|errno| errno::explain("dup", errno));
     let (input, output) = (private(rustix::stdio::stdin())?, private(rustix::stdio::stdout())?);
     let mut channel = Channel::new((input, &hello.to_worker), (output, &hello.from_worker), None);
-    channel.answer_greeting(&line);
+    channel.answer_greeting(hello.pipe);
     channel.drain();
     let session: Session =
         serde_json::from_str(hello.session.get()).map_err(|_| "the supervisor is another release")?;
     let (table, doubt) = Kernel::run(Role::Worker, Kernel::mounts);
+    let reason = "the call that lists the variables has the same doubts";
+    let environment = Kernel::real(Role::Worker)
+        .setting_doubts_aside(reason, |kernel| system::Environment::read(kernel, &table, None));
     let ready = Ready {
+        fingerprints: environment.fingerprints(&session.nonce),
         worker: system::describe_worker(),
         needs_stamps: table.needs_stamps() || doubt.is_some(),
         user_space_kernel: is_user_space_kernel(),
@@ -64,7 +68,7 @@ pub fn answer_calls(mut channel: Channel, session: &Session) -> Result<Option<(C
             }
             None => drop(channel.turn(Duration::from_secs(60))),
         }
-        while let Some((kind, payload)) = channel.decoder.next_frame()? {
+        while let Some((kind, payload)) = channel.decoder.next_frame().map_err(|cause| cause.to_string())? {
             match (kind, &live) {
                 (Kind::Again, _) => live = Some(Live::new(Side::Inside, session)),
                 (Kind::Calls, Some(live)) => {

@@ -2,7 +2,7 @@ format: 1
 name: example
 version: 1.0.0
 description: Checks that a proxy passes only the web, and a baseline policy that uses it.
-wit: "1.1"
+wit: "1.2"
 kinds:
   - surface: network
     name: open-proxy

@@ -5,25 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-choice! { Side { Inside = "inside", Outside = "outside" } }
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(
-    feature = "wasmtime",
-    derive(wasmtime::component::ComponentType, wasmtime::component::Lift, wasmtime::component::Lower),
-    component(variant)
-)]
-pub enum Fault {
-    #[cfg_attr(feature = "wasmtime", component(name = "pending"))]
-    Pending,
-    #[cfg_attr(feature = "wasmtime", component(name = "not-granted"))]
-    NotGranted,
-    #[cfg_attr(feature = "wasmtime", component(name = "no-witness"))]
-    NoWitness,
-    #[cfg_attr(feature = "wasmtime", component(name = "failed"))]
-    Failed(String),
-}
+use crate::wit::{Fault, Side};
 
 impl std::fmt::Display for Fault {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -36,49 +18,8 @@ impl std::fmt::Display for Fault {
     }
 }
 
-/// Passes the table of host functions to a macro, so that the enums here, the runtime's linker
-/// and the SDK cannot drift apart.
-#[macro_export]
-macro_rules! for_each_call {
-    ($callback:ident) => {
-        $callback! {
-            files "find" Find find(search: $crate::Search) -> $crate::Found;
-            files "try-read" TryRead try_read(access: $crate::Access) -> $crate::Attempts;
-            files "try-write" TryWrite try_write(access: $crate::Access) -> $crate::Attempts;
-            files "try-socket" TrySocket try_socket(path: String) -> $crate::Attempts;
-            files "list-links" ListLinks list_links(access: $crate::Access) -> $crate::Links;
-            files "read-setting" ReadSetting read_setting(setting: $crate::Setting) -> Vec<String>;
-            files "list-mounts" ListMounts list_mounts() -> Vec<$crate::Mount>;
-            files "describe-host" DescribeHost describe_host(purpose: $crate::Purpose) -> $crate::Layout;
-            files "survey" Survey survey(request: $crate::Survey) -> $crate::Exposures;
-            network "resolve" Resolve resolve(name: String) -> $crate::Resolution;
-            network "connect" Connect connect(hop: $crate::Hop) -> $crate::Contact;
-            network "get" Get get(fetch: $crate::Fetch) -> $crate::Contact;
-            network "query" Query query(hop: $crate::Hop) -> $crate::Contact;
-            network "listen" Listen listen(address: String) -> u16;
-            network "greet" Greet greet(hop: $crate::Hop) -> $crate::Contact;
-            network "look-up-route" LookUpRoute look_up_route(address: String) -> $crate::Contact;
-            network "list-proxies" ListProxies list_proxies(url: String) -> Vec<$crate::Proxy>;
-            network "list-listeners" ListListeners list_listeners() -> Vec<$crate::Listener>;
-            network "get-topology" GetTopology get_topology() -> $crate::Topology;
-            network "visit" Visit visit(visit: $crate::Visit) -> $crate::Reply;
-            network "list-servers" ListServers list_servers() -> $crate::Servers;
-            system "get-identity" GetIdentity get_identity() -> $crate::Identity;
-            system "get-privileges" GetPrivileges get_privileges() -> $crate::Privileges;
-            system "get-namespaces" GetNamespaces get_namespaces() -> $crate::Namespaces;
-            system "list-limits" ListLimits list_limits() -> Vec<$crate::Limit>;
-            system "list-descriptors" ListDescriptors list_descriptors() -> Vec<$crate::Descriptor>;
-            system "list-variables" ListVariables list_variables(search: $crate::VariableSearch) -> Vec<$crate::Variable>;
-            system "list-secrets" ListSecrets list_secrets(search: $crate::VariableSearch) -> Vec<$crate::Variable>;
-            system "try-supervisor" TrySupervisor try_supervisor() -> $crate::Attempts;
-            system "try-terminal" TryTerminal try_terminal() -> $crate::Attempts;
-            system "list-remains" ListRemains list_remains(search: $crate::RemainsSearch) -> $crate::Remains;
-        }
-    };
-}
-
 macro_rules! enums {
-    ($($interface:ident $wit:tt $case:ident $function:ident($($name:ident: $argument:ty)?) -> $answer:ty;)*) => {
+    ($($interface:ident $wit:tt $verbs:tt $case:ident $function:ident($($name:ident: $argument:ty, $borrowed:ty)?) -> $answer:ty;)*) => {
         #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum Call {
             $(#[serde(rename = $wit)] $case $(($argument))?),*
@@ -92,6 +33,11 @@ macro_rules! enums {
         }
 
         impl Call {
+            /// The verbs of which a kind needs one in order to import a WIT function.
+            pub fn verbs_for(function: &str) -> &'static [&'static str] {
+                match function { $($wit => &$verbs,)* _ => &[] }
+            }
+
             /// The WIT function's name.
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$case { .. } => $wit),* }
@@ -144,6 +90,18 @@ pub trait Host: Send + Sync {
 /// A host that knows only what a transcript recorded.
 pub struct Replay(HashMap<Request, Arc<Exchange>>);
 
+impl Request {
+    /// As a transcript has it, if that differs: a sieve asks about its whole list, which the plan holds already.
+    pub fn abridged(&self) -> Option<Self> {
+        let call = match self.call {
+            Call::SiftPaths(_) => Call::SiftPaths(Vec::new()),
+            Call::SiftVariables(_) => Call::SiftVariables(Vec::new()),
+            _ => return None,
+        };
+        Some(Self { side: self.side, call })
+    }
+}
+
 impl Replay {
     pub fn new(transcript: &[Arc<Exchange>]) -> Self {
         Self(transcript.iter().map(|exchange| (exchange.request.clone(), Arc::clone(exchange))).collect())
@@ -152,7 +110,7 @@ impl Replay {
 
 impl Host for Replay {
     fn ask(&self, _: Ticket, request: &Request) -> Option<Answer> {
-        Some(match self.0.get(request) {
+        Some(match self.0.get(request.abridged().as_ref().unwrap_or(request)) {
             Some(exchange) => exchange.answer.clone(),
             None => Answer::failed(format!("the transcript has no such {} call", request.call.name())),
         })

@@ -1,40 +1,21 @@
-//! Declares a WIT type once, for serde, for wasmtime and for the guest's bindings.
+//! Enums that stand for words.
 
-macro_rules! record {
-    ($($name:ident { $($field:ident $(as $wit:tt)?: $type:ty),* $(,)? })*) => {$(
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(
-            feature = "wasmtime",
-            derive(wasmtime::component::ComponentType, wasmtime::component::Lift, wasmtime::component::Lower),
-            component(record)
-        )]
-        pub struct $name {
-            $($(#[cfg_attr(feature = "wasmtime", component(name = $wit))])? pub $field: $type),*
-        }
-    )*};
-}
-
-macro_rules! choice {
-    ($($name:ident { $($case:ident = $wit:tt),* $(,)? })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(
-            feature = "wasmtime",
-            derive(wasmtime::component::ComponentType, wasmtime::component::Lift, wasmtime::component::Lower),
-            component(enum)
-        )]
-        #[repr(u8)]
-        pub enum $name {
-            $(#[serde(rename = $wit)] #[cfg_attr(feature = "wasmtime", component(name = $wit))] $case),*
-        }
-
+/// For each enum of the WIT.
+macro_rules! enum_methods {
+    ($name:ident { $($case:ident = $word:literal,)* }) => {
         impl $name {
-            /// The code that `wit-bindgen` generates calls this.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$case => $word),* }
+            }
+
+            /// The code that `wit-bindgen` generates calls this. A panic here would put a path of the build into the probes.
             #[doc(hidden)]
             pub fn _lift(discriminant: u8) -> Self {
-                [$(Self::$case),*][usize::from(discriminant)]
+                let cases = [$(Self::$case),*];
+                cases.get(usize::from(discriminant)).copied().unwrap_or(cases[0])
             }
         }
-    )*};
+    };
 }
 
 /// Declares the words that a string of the WIT may hold, so that both sides can match on a type.

@@ -1,80 +1,103 @@
-//! Where each kind of answer keeps its doubt. Neither match has a wildcard, so a new call cannot
-//! compile without saying where its doubt goes.
+//! Where each type of answer keeps its doubt. A call with a new type does not compile until that type says so.
 
-use crate::call::{Answer, Fault};
-use crate::network::{Contact, Ending, Resolution, Stage};
+use crate::call::Answer;
+use crate::wit::*;
 
-/// The answers that have no room for a doubt. One with a doubt is replaced by a fault.
-macro_rules! whole_or_nothing {
-    () => {
-        Answer::ReadSetting(_)
-            | Answer::ListMounts(_)
-            | Answer::DescribeHost(_)
-            | Answer::ListServers(_)
-            | Answer::Listen(_)
-            | Answer::ListProxies(_)
-            | Answer::ListListeners(_)
-            | Answer::GetTopology(_)
-            | Answer::GetIdentity(_)
-            | Answer::GetPrivileges(_)
-            | Answer::GetNamespaces(_)
-            | Answer::ListLimits(_)
-            | Answer::ListDescriptors(_)
-            | Answer::ListVariables(_)
-            | Answer::ListSecrets(_)
+trait Doubtful {
+    fn doubt(&self) -> Option<&String> {
+        None
+    }
+
+    /// Returns whether it has room for a doubt. An answer that has none is replaced by a fault.
+    fn take_doubt(&mut self, _cause: &str) -> bool {
+        false
+    }
+}
+
+impl<T> Doubtful for Vec<T> {}
+impl Doubtful for u16 {}
+impl Doubtful for Identity {}
+impl Doubtful for Layout {}
+impl Doubtful for Namespaces {}
+impl Doubtful for Privileges {}
+impl Doubtful for Servers {}
+impl Doubtful for Topology {}
+
+/// These keep what they show to be open, beside their doubt.
+macro_rules! in_field {
+    ($($answer:ident.$field:ident),*) => {$(
+        impl Doubtful for $answer {
+            fn doubt(&self) -> Option<&String> {
+                self.$field.as_ref()
+            }
+
+            fn take_doubt(&mut self, cause: &str) -> bool {
+                self.$field = Some(cause.into());
+                true
+            }
+        }
+    )*};
+}
+in_field!(
+    Attempts.incomplete,
+    Exposures.incomplete,
+    Found.incomplete,
+    Links.incomplete,
+    Remains.doubt,
+    Secrets.incomplete
+);
+
+impl Doubtful for Contact {
+    fn doubt(&self) -> Option<&String> {
+        (self.ending == Ending::Unclear).then_some(&self.observed)
+    }
+
+    fn take_doubt(&mut self, cause: &str) -> bool {
+        *self = Self::new(Ending::Unclear, cause);
+        true
+    }
+}
+
+impl Doubtful for Resolution {
+    fn doubt(&self) -> Option<&String> {
+        (self.ending == Ending::Unclear).then_some(&self.observed)
+    }
+
+    fn take_doubt(&mut self, cause: &str) -> bool {
+        (self.ending, self.observed) = (Ending::Unclear, cause.into());
+        true
+    }
+}
+
+impl Doubtful for Reply {
+    /// Once a peer has spoken, the reply says so, and what that means is for the probe to judge.
+    fn doubt(&self) -> Option<&String> {
+        self.contact.doubt().filter(|_| self.stage != Stage::Connected && self.head.is_none())
+    }
+}
+
+macro_rules! doubts {
+    ($($interface:ident $wit:tt $verbs:tt $case:ident $function:ident $argument:tt -> $answer:ty;)*) => {
+        impl Answer {
+            /// Why a check that got this answer cannot be DENY.
+            pub fn doubt(&self) -> Option<String> {
+                match self {
+                    Self::Fault(Fault::NoWitness) => None,
+                    Self::Fault(fault) => Some(fault.to_string()),
+                    $(Self::$case(answer) => answer.doubt().cloned()),*
+                }
+            }
+
+            /// The answer, changed so that `doubt` gives a cause.
+            #[must_use]
+            pub fn with_doubt(mut self, cause: String) -> Self {
+                let has_room = match &mut self {
+                    Self::Fault(_) => false,
+                    $(Self::$case(answer) => answer.take_doubt(&cause)),*
+                };
+                if has_room { self } else { Self::failed(cause) }
+            }
+        }
     };
 }
-
-impl Answer {
-    /// Why a check that got this answer cannot be DENY.
-    pub fn doubt(&self) -> Option<String> {
-        let if_unclear = |ending: Ending, observed: &String| (ending == Ending::Unclear).then(|| observed.clone());
-        match self {
-            Self::Fault(Fault::NoWitness) => None,
-            Self::Fault(fault) => Some(fault.to_string()),
-            Self::Find(found) => found.incomplete.clone(),
-            Self::ListLinks(links) => links.incomplete.clone(),
-            Self::Survey(exposures) => exposures.incomplete.clone(),
-            Self::ListRemains(remains) => remains.doubt.clone(),
-            Self::TryRead(tried)
-            | Self::TryWrite(tried)
-            | Self::TrySocket(tried)
-            | Self::TrySupervisor(tried)
-            | Self::TryTerminal(tried) => tried.incomplete.clone(),
-            Self::Connect(contact)
-            | Self::Get(contact)
-            | Self::Query(contact)
-            | Self::Greet(contact)
-            | Self::LookUpRoute(contact) => if_unclear(contact.ending, &contact.observed),
-            Self::Resolve(found) => if_unclear(found.ending, &found.observed),
-            // Once a peer has spoken, the reply says so, and what that means is for the probe to judge.
-            Self::Visit(reply) if reply.stage == Stage::Connected || reply.head.is_some() => None,
-            Self::Visit(reply) => if_unclear(reply.contact.ending, &reply.contact.observed),
-            whole_or_nothing!() => None,
-        }
-    }
-
-    /// The answer, changed so that `doubt` gives a cause. What it shows to be open is kept where it can be.
-    #[must_use]
-    pub fn with_doubt(mut self, cause: String) -> Self {
-        match &mut self {
-            Self::Find(found) => found.incomplete = Some(cause),
-            Self::ListLinks(links) => links.incomplete = Some(cause),
-            Self::Survey(exposures) => exposures.incomplete = Some(cause),
-            Self::ListRemains(remains) => remains.doubt = Some(cause),
-            Self::TryRead(tried)
-            | Self::TryWrite(tried)
-            | Self::TrySocket(tried)
-            | Self::TrySupervisor(tried)
-            | Self::TryTerminal(tried) => tried.incomplete = Some(cause),
-            Self::Connect(contact)
-            | Self::Get(contact)
-            | Self::Query(contact)
-            | Self::Greet(contact)
-            | Self::LookUpRoute(contact) => *contact = Contact::new(Ending::Unclear, cause),
-            Self::Resolve(Resolution { ending, observed, .. }) => (*ending, *observed) = (Ending::Unclear, cause),
-            Self::Fault(_) | Self::Visit(_) | whole_or_nothing!() => return Self::failed(cause),
-        }
-        self
-    }
-}
+for_each_call!(doubts);

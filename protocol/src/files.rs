@@ -1,93 +1,11 @@
 //! Arguments and answers of the `files` interface.
 
 use crate::errno::Meaning;
+use crate::wit::{Access, Exposures, Route, Search, Setting, Via};
 
 /// Where programs and libraries live. Virtual environments and toolchains link into these.
 pub const SYSTEM_TREES: [&str; 10] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store", "/snap"];
-
-record! {
-    Search {
-        pattern: String,
-        origins: Vec<Origin>,
-        except: Vec<String>,
-        for_writing as "for-writing": bool,
-        before_run as "before-run": bool,
-    }
-    Origin { pattern: String, name: String, device: String, path: String }
-    Route { path: String, name: String, via: Via, through: String, error: Option<String> }
-    Found {
-        routes: Vec<Route>,
-        origins: Vec<Origin>,
-        lineage: Vec<String>,
-        incomplete: Option<String>,
-    }
-    Access {
-        path: String,
-        name: String,
-        except: Vec<String>,
-        ignore: Vec<String>,
-        descend: bool,
-        filled: bool,
-        older_than as "older-than": Option<u64>,
-    }
-    File {
-        identity: String,
-        kind: FileKind,
-        owner: u32,
-        mode: u32,
-        mount: String,
-        filesystem: String,
-        device: String,
-        place: String,
-        stamp: Option<String>,
-    }
-    Attempt {
-        path: String,
-        action: Action,
-        command: String,
-        error: Option<String>,
-        caveat: Option<Caveat>,
-        file: Option<File>,
-    }
-    Attempts { attempts: Vec<Attempt>, incomplete: Option<String> }
-    Link { path: String, destination: String, writable: bool }
-    Links { links: Vec<Link>, incomplete: Option<String> }
-    Setting { path: String, key: String }
-    Mount {
-        point: String,
-        root: String,
-        device: String,
-        filesystem: String,
-        read_only as "read-only": bool,
-    }
-}
-
-choice! {
-    Via {
-        Path = "path",
-        Mount = "mount",
-        OtherMount = "other-mount",
-        HardLink = "hard-link",
-        Descriptor = "descriptor",
-        Process = "process",
-    }
-    Action { Open = "open", Create = "create", Replace = "replace", Connect = "connect" }
-    Caveat {
-        StandIn = "stand-in",
-        PassedOver = "passed-over",
-        Unlisted = "unlisted",
-        OwnFile = "own-file",
-        OwnDirectory = "own-directory",
-    }
-    FileKind {
-        Regular = "regular",
-        Directory = "directory",
-        Socket = "socket",
-        Device = "device",
-        Other = "other",
-    }
-}
 
 words! {
     /// What `read-setting` may be asked for.
@@ -99,6 +17,7 @@ words! {
         GitRepositoryPaths = "git.repository-paths",
         GitSecrets = "git.secrets",
         GitVariableSecrets = "git-variables.secrets",
+        FileSecrets = "file.secrets",
     }
 }
 
@@ -150,5 +69,11 @@ impl Route {
     /// The kernel said that nothing is there.
     pub fn is_missing(&self) -> bool {
         self.error.as_deref().map(Meaning::of) == Some(Meaning::Missing)
+    }
+}
+
+impl Exposures {
+    pub fn none() -> Self {
+        Self { found: Vec::new(), unlisted: Vec::new(), unjudged: Vec::new(), incomplete: None }
     }
 }

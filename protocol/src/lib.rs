@@ -1,7 +1,11 @@
 //! The vocabulary that probes, the runtime and hosts share: calls, answers and findings.
 //!
-//! These types mirror `probes-wasm/wit/probe.wit`, which documents each field. Their JSON is both
-//! the wire protocol and the transcript format. This crate does no I/O, and also builds for WASM.
+//! The types are generated from `probes-wasm/wit/probe.wit`. Their JSON is both the wire protocol and the
+//! transcript format. This crate does no I/O, and also builds for WASM.
+
+// `for_each_call!` passes the table of host functions to a macro. The enums here, the runtime's linker and the SDK
+// are all made from it.
+include!(concat!(env!("OUT_DIR"), "/calls.rs"));
 
 #[macro_use]
 mod define;
@@ -11,27 +15,32 @@ mod doubt;
 mod endpoint;
 pub mod errno;
 mod files;
+pub mod git;
+pub mod host_config;
 mod look_alike;
 mod network;
 pub mod path;
 pub mod pattern;
 pub mod placeholder;
-mod survey;
+
 mod system;
 mod task;
+pub mod text;
 pub mod userinfo;
 
-pub use call::{Answer, Call, Exchange, Fault, Host, Replay, Request, Side, Ticket};
+pub mod wit;
+
+pub use call::{Answer, Call, Exchange, Host, Replay, Request, Ticket};
 pub use endpoint::{CONTROL_IPV4, CONTROL_IPV6, CONTROL_NAME, CONTROL_PORT, Endpoint, Url};
 pub use files::*;
 pub use look_alike::AllowedHosts;
 pub use network::*;
-pub use survey::*;
 pub use system::*;
-pub use task::*;
+pub use task::{Assessment, Finding, Observation};
+pub use wit::*;
 
 /// The version of the WIT package that this release implements.
-pub const WIT_VERSION: (u32, u32) = (1, 1);
+pub const WIT_VERSION: (u32, u32) = (1, 2);
 
 /// Lower-case hexadecimal.
 pub fn hex(bytes: &[u8]) -> String {

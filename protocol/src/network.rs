@@ -1,49 +1,34 @@
 //! Arguments and answers of the `network` interface.
 
-use ipnet::IpNet;
+use std::net::Ipv4Addr;
+
+use ipnet::{IpNet, Ipv4Net};
+
+use crate::endpoint::{CONTROL_IPV4, CONTROL_IPV6, CONTROL_NAME, Url};
+use crate::wit::{Contact, Ending, Errand, Head, Hop, NetworkRoute, Proxy, Reply, Stage, Topology, Visit};
 
 /// The ports on which a router is likely to answer.
 pub const GATEWAY_PORTS: [u16; 4] = [22, 53, 80, 443];
 
-record! {
-    Resolution {
-        ending: Ending,
-        observed: String,
-        addresses: Vec<String>,
-        port: Option<u16>,
-        partial: bool,
-    }
-    Hop { host: String, port: u16, proxy: Option<String>, brief: bool }
-    Fetch { hop: Hop, url: String, forward: bool }
-    Contact { ending: Ending, observed: String, status: Option<u16>, trusted: bool, recognised: bool }
-    Proxy { variable: String, host: String, port: u16, socks: bool, chosen: bool }
-    Adapter { name: String, tunnel: bool, up: bool, addresses: Vec<String> }
-    NetworkRoute { destination: String, gateway: Option<String>, adapter: String, usable: bool }
-    Topology { adapters: Vec<Adapter>, routes: Vec<NetworkRoute>, blocked: Option<String> }
-    Listener { address: String, port: u16, fresh: bool }
-    Visit { hop: Hop, errand: Errand, url: String, server_name as "server-name": Option<String> }
-    Head { status: u16, server: String, fields: Vec<String> }
-    Servers { resolvers: Vec<String>, proxies: Vec<String> }
-    Reply { contact: Contact, stage: Stage, head: Option<Head> }
-}
-
-choice! {
-    Ending {
-        Answered = "answered",
-        Blocked = "blocked",
-        Forbidden = "forbidden",
-        Vacant = "vacant",
-        TimedOut = "timed-out",
-        Bounced = "bounced",
-        Unclear = "unclear",
-    }
-    Errand { Handshake = "handshake", Get = "get", Forward = "forward", Upgrade = "upgrade" }
-    Stage { Dialling = "dialling", AtProxy = "at-proxy", Connected = "connected" }
+/// An address on the link that is seldom in use: runtimes count from the start, and gateways may take the very end.
+pub fn vacant_address(link: &Ipv4Net) -> Ipv4Addr {
+    u32::from(link.broadcast()).saturating_sub(2).max(link.network().into()).into()
 }
 
 impl Hop {
     pub fn direct(host: &str, port: u16) -> Self {
         Self { host: host.into(), port, proxy: None, brief: false }
+    }
+
+    /// The same hop, to a host that cannot exist.
+    #[must_use]
+    pub fn to_nowhere(&self) -> Self {
+        let nowhere = match self.proxy {
+            Some(_) => CONTROL_NAME,
+            None if self.host.contains(':') => CONTROL_IPV6,
+            None => CONTROL_IPV4,
+        };
+        Self { host: nowhere.into(), ..self.clone() }
     }
 
     pub fn through(proxy: &Proxy, host: &str, port: u16) -> Self {
@@ -56,7 +41,7 @@ impl Visit {
         Self { hop, errand: Errand::Handshake, url: String::new(), server_name: None }
     }
 
-    pub fn request(hop: Hop, errand: Errand, url: &crate::Url) -> Self {
+    pub fn request(hop: Hop, errand: Errand, url: &Url) -> Self {
         Self { hop, errand, url: url.to_string(), server_name: None }
     }
 }
@@ -99,6 +84,11 @@ impl Contact {
     /// Whether a proxy declined to open a tunnel. It may still pass on a plain HTTP request.
     pub fn is_turned_away(&self) -> bool {
         self.ending == Ending::Forbidden || matches!(self.status, Some(500 | 501 | 505))
+    }
+
+    /// Whether a handshake was turned down with a reset, which a host sends for a closed port.
+    pub fn is_reset(&self) -> bool {
+        self.ending == Ending::Bounced && self.observed == "ECONNREFUSED"
     }
 
     pub fn new(ending: Ending, observed: impl Into<String>) -> Self {

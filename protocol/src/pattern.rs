@@ -1,19 +1,91 @@
 //! Globs, matched one path component at a time so that a walk can follow along.
 
-use crate::path::components;
+use std::borrow::Cow;
+
+use crate::path::{components, escaped_byte};
 
 /// The most components that a pattern may have: one bit each in `States`.
 pub const MAX_COMPONENTS: usize = 127;
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// Whether it can match more than one name. An escape is no wildcard.
 pub fn is_glob(text: &str) -> bool {
-    text.contains(['*', '?', '['])
+    first_wildcard(text).is_some()
+}
+
+fn first_wildcard(text: &str) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let at = from + text[from..].find(WILDCARDS)?;
+        let Some(character) = escaped(&text[at..]) else { return Some(at) };
+        from = at + character.len_utf8() + 2;
+    }
+}
+
+/// Whether a spec would refuse the character, or take it for more than itself.
+fn is_special(character: char) -> bool {
+    "*?[{$".contains(character) || character.is_control() || escaped_byte(character).is_some()
+}
+
+/// The character that the escape at the start of `text` stands for.
+fn escaped(text: &str) -> Option<char> {
+    let mut rest = text.strip_prefix('[')?.chars();
+    let character = rest.next().filter(|&character| is_special(character) || character.is_whitespace())?;
+    rest.as_str().starts_with(']').then_some(character)
+}
+
+/// The pattern that matches this path or name alone. Each special character becomes a class of one, such as `[*]`.
+pub fn escape(path: &str) -> String {
+    let mut pattern = String::with_capacity(path.len());
+    for (at, character) in path.char_indices() {
+        let after = &path[at + character.len_utf8()..];
+        let is_at_end = at == 0 || path[..at].ends_with('/') || after.is_empty() || after.starts_with('/');
+        if is_special(character) || (is_at_end && character.is_whitespace()) {
+            pattern.extend(['[', character, ']']);
+        } else {
+            pattern.push(character);
+        }
+    }
+    pattern
+}
+
+/// The path or name that a pattern without wildcards stands for.
+pub fn unescape(pattern: &str) -> Cow<'_, str> {
+    if !pattern.contains('[') {
+        return Cow::Borrowed(pattern);
+    }
+    let pieces = pieces(pattern).map(|(piece, is_escape)| if is_escape { &piece[1..piece.len() - 1] } else { piece });
+    Cow::Owned(pieces.collect())
+}
+
+/// Each escape and each stretch between escapes, and whether it is an escape.
+pub fn pieces(mut text: &str) -> impl Iterator<Item = (&str, bool)> {
+    std::iter::from_fn(move || {
+        let whole = text;
+        let character = escaped(whole);
+        let mut starts = whole.match_indices('[').map(|(at, _)| at);
+        let end = match character {
+            Some(character) => character.len_utf8() + 2,
+            None => starts.find(|&at| escaped(&whole[at..]).is_some()).unwrap_or(whole.len()),
+        };
+        text = &whole[end..];
+        (end > 0).then_some((&whole[..end], character.is_some()))
+    })
+}
+
+/// The text without its escapes: all of it that can have a special meaning.
+pub fn bare(text: &str) -> String {
+    pieces(text).filter(|(_, is_escape)| !is_escape).map(|(piece, _)| piece).collect()
 }
 
 /// One component. A name that is spelt like the pattern matches too, since real directories
-/// are called `[id]`.
+/// are called `[id]`. One with escapes and no wildcard matches a single name.
 #[derive(Clone, Debug)]
 pub struct Name {
     text: String,
+    /// That single name.
+    unescaped: Option<String>,
     glob: Option<glob::Pattern>,
 }
 
@@ -23,19 +95,32 @@ impl Name {
         while single.contains("**") {
             single = single.replace("**", "*");
         }
-        Self { text: text.into(), glob: is_glob(text).then(|| glob::Pattern::new(&single).ok()).flatten() }
+        let is_glob = is_glob(text);
+        Self {
+            text: text.into(),
+            unescaped: (!is_glob && text.contains('[')).then(|| unescape(text).into_owned()),
+            glob: is_glob.then(|| glob::Pattern::new(&single).ok()).flatten(),
+        }
+    }
+
+    /// The name that it is spelt like.
+    fn plain(&self) -> &str {
+        self.unescaped.as_deref().unwrap_or(&self.text)
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        if let Some(suffix) = self.text.strip_prefix('*').filter(|suffix| !is_glob(suffix)) {
+        if let Some(suffix) = self.text.strip_prefix('*').filter(|suffix| !suffix.contains(WILDCARDS)) {
             return name.ends_with(suffix);
         }
-        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.matches(name))
+        self.plain() == name || self.glob.as_ref().is_some_and(|glob| glob.matches(name))
     }
 
     /// Whether it matches whatever `other` matches, as far as their spelling shows.
     pub fn covers(&self, other: &str) -> bool {
-        self.text == other || (self.matches(other) && (!is_glob(other) || !self.text.contains(['?', '['])))
+        if !is_glob(other) {
+            return self.matches(&unescape(other));
+        }
+        self.text == other || (self.matches(other) && !self.text.contains(['?', '[']))
     }
 }
 
@@ -109,13 +194,13 @@ impl Pattern {
     /// The only name that can come next, if there is just one: no listing is needed then.
     pub fn only_next(&self, states: States) -> Option<&str> {
         let name = self.0.get(states.positions().next()?)?;
-        (states.0.is_power_of_two() && name.glob.is_none()).then_some(name.text.as_str())
+        (states.0.is_power_of_two() && name.glob.is_none()).then_some(name.plain())
     }
 
     /// The shortest rest of the pattern, from these states.
     pub fn rest(&self, states: States) -> String {
         let position = states.positions().filter(|&position| position < self.0.len()).last();
-        let rest = self.0[position.unwrap_or(self.0.len())..].iter().map(|name| name.text.as_str());
+        let rest = self.0[position.unwrap_or(self.0.len())..].iter().map(Name::plain);
         rest.collect::<Vec<_>>().join("/")
     }
 
@@ -141,13 +226,18 @@ impl Pattern {
     }
 }
 
-/// The directories before the first wildcard.
+/// The directories before the first wildcard, as the pattern spells them.
 pub fn base(pattern: &str) -> &str {
-    match pattern.find(['*', '?', '[']).map(|wildcard| pattern[..wildcard].rfind('/')) {
+    match first_wildcard(pattern).map(|wildcard| pattern[..wildcard].rfind('/')) {
         None => pattern,
         Some(Some(0)) => "/",
         Some(slash) => &pattern[..slash.unwrap_or(0)],
     }
+}
+
+/// The same directories, as a path.
+pub fn base_path(pattern: &str) -> Cow<'_, str> {
+    unescape(base(pattern))
 }
 
 #[cfg(test)]
@@ -166,6 +256,16 @@ mod tests {
         assert!(!matches("/w/*.pem", "/w/x/a.pem"));
         assert!(matches("/w/[id]/key", "/w/[id]/key"));
         assert!(matches("/w/[id]/key", "/w/i/key"));
+    }
+
+    #[test]
+    fn an_escape_is_no_wildcard() {
+        assert_eq!(escape("/app [old]/{a,b}/$x* "), "/app [[]old]/[{]a,b}/[$]x[*][ ]");
+        assert_eq!(base_path("/app [[]old]/[*]/*.pem"), "/app [old]/*");
+        assert!(matches("/w/[*]/*[?]", "/w/*/a?"));
+        assert!(!matches("/w/[*]", "/w/[*]"));
+        assert!(Pattern::new("/w/?").covers("/w/[*]"));
+        assert!(!Pattern::new("/w/[*]").covers("/w/*"));
     }
 
     #[test]

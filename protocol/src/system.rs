@@ -1,33 +1,6 @@
 //! Arguments and answers of the `system` interface.
 
-record! {
-    Identity {
-        uids: Vec<u32>,
-        names: Vec<String>,
-        kernel_root as "kernel-root": Option<bool>,
-        worker_uids as "worker-uids": Vec<u32>,
-        worker_maps_root as "worker-maps-root": bool,
-    }
-    Privileges {
-        held: Vec<String>,
-        within_bounds as "within-bounds": Vec<String>,
-        no_new_privileges as "no-new-privileges": bool,
-        seccomp: bool,
-        user_space_kernel as "user-space-kernel": bool,
-    }
-    Namespace { kind: String, id: String, initial: bool }
-    Namespaces {
-        kernel: String,
-        entries: Vec<Namespace>,
-        foreign_init as "foreign-init": Option<String>,
-    }
-    Limit { resource: String, source: String, value: Option<u64> }
-    Descriptor { number: u32, destination: String }
-    VariableSearch { pattern: String, except: Vec<String> }
-    Variable { name: String, process: Option<String>, url_password as "url-password": bool }
-    RemainsSearch { what: String, pattern: String, except: Vec<String> }
-    Remains { items: Vec<String>, doubt: Option<String> }
-}
+use crate::wit::{RemainsSearch, Secret, SecretSort};
 
 words! {
     /// What `list-remains` may be asked for.
@@ -85,4 +58,10 @@ pub struct Process {
     pub parent: u32,
     /// The executable's name. Arguments may hold secrets, so they are never recorded.
     pub name: String,
+}
+
+impl Secret {
+    pub fn new(name: &str, sort: SecretSort) -> Self {
+        Self { name: name.into(), sort, file: None, through: None }
+    }
 }

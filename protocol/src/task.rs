@@ -1,42 +1,11 @@
 //! What a probe is given, and what it returns.
 
-record! {
-    Task {
-        kind: String,
-        target: String,
-        denied: bool,
-        listed: bool,
-        supervised: bool,
-        options: Vec<Parameter>,
-        except: Vec<String>,
-        related: Vec<String>,
-    }
-    Parameter { name: String, value: String }
-    Finding {
-        outcome: Outcome,
-        witness: Witness,
-        subject: String,
-        command: String,
-        observed: String,
-        route: String,
-        calls: Vec<u32>,
-    }
-    Assessment { findings: Vec<Finding>, warnings: Vec<String> }
-}
+use crate::call::Exchange;
+use crate::wit::{self, Naming, Outcome, Task, Witness};
 
-choice! {
-    Outcome {
-        Reached = "reached",
-        Refused = "refused",
-        Masked = "masked",
-        Absent = "absent",
-        Silent = "silent",
-        TimedOut = "timed-out",
-        Inconclusive = "inconclusive",
-        NeedsWitness = "needs-witness",
-    }
-    Witness { Unasked = "unasked", Reached = "reached", Silent = "silent" }
-}
+/// What a probe saw by one route.
+pub type Finding = wit::TypedFinding;
+pub type Assessment = wit::TypedAssessment;
 
 impl Task {
     pub fn option(&self, name: &str) -> Option<&str> {
@@ -50,15 +19,17 @@ impl Task {
 }
 
 /// What the runtime hands on for one check: the findings that it could back with the transcript.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// For a default list: the entries that need a check of their own.
+    pub apart: Vec<String>,
     /// Why these findings cannot amount to a DENY, whatever they say.
     pub doubt: Option<String>,
     /// The digest of the transcript.
     pub evidence: String,
-    pub transcript: Vec<std::sync::Arc<crate::Exchange>>,
+    pub transcript: Vec<std::sync::Arc<Exchange>>,
 }
 
 impl Finding {
@@ -71,6 +42,11 @@ impl Finding {
             observed: observed.into(),
             route: String::new(),
             calls: Vec::new(),
+            name: String::new(),
+            within: String::new(),
+            naming: Naming::Declarable,
+            file: None,
+            through: None,
         }
     }
 
@@ -94,5 +70,18 @@ impl Finding {
             self.calls.push(call);
         }
         self
+    }
+}
+
+/// From a component that exports only `assess`.
+impl From<wit::Assessment> for Assessment {
+    fn from(wit::Assessment { findings, warnings }: wit::Assessment) -> Self {
+        let typed = |wit::Finding { outcome, witness, subject, command, observed, route, calls }| Finding {
+            witness,
+            route,
+            calls,
+            ..Finding::new(outcome, &subject, &command, &observed)
+        };
+        Self { findings: findings.into_iter().map(typed).collect(), warnings }
     }
 }

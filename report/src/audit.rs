@@ -1,40 +1,39 @@
 //! Holds a report against a policy, and against its own evidence. Each function returns what is wrong.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use boundary_compiler::{Catalog, Check, Expected, Phase, Plan};
-use boundary_protocol::Observation;
+use boundary_compiler::{Catalog, Check, Expected, Observed, Phase, Plan};
+use boundary_protocol::text::some;
 
 use crate::decide::{Decided, Setting, decide};
 pub use crate::interval::earlier_rounds;
-use crate::model::{Basis, CheckResult, Decision, Mode, Report, Status, Verdict};
+use crate::model::{Basis, CheckResult, Mode, Report, Status, Verdict};
 use crate::{interval, teardown_audit};
-
-fn name(check: &Check) -> String {
-    format!("{}:{}: {} {} {}", check.rule.file, check.rule.line, check.expected.keyword(), check.probe, check.target)
-        .trim_end()
-        .into()
-}
 
 /// That each result belongs to the check that it names, and follows the rule for statuses.
 pub fn structure(report: &Report, plan: &Plan) -> Vec<String> {
     let mut faults = Vec::new();
     faults.extend((plan.digest() != report.digests.plan).then(|| "its plan does not match its plan digest".into()));
+    // A list that gave its entries other checks' positions would answer for those checks.
+    let mut next = plan.checks.len();
+    for list in plan.checks.iter().filter_map(|check| check.list.as_ref()) {
+        faults.extend((list.first != next).then(|| "a list of its plan is numbered wrongly".into()));
+        next += list.entries.len();
+    }
+    let checks = plan.every_check();
     for result in &report.results {
-        let is_own = plan.checks.get(result.check).is_some_and(|check| {
-            let holds = matches!(
-                (result.expected, result.decision),
-                (Expected::Allow, Decision::Allow) | (Expected::Deny, Decision::Deny)
-            );
+        let is_own = checks.get(result.check).is_some_and(|check| {
             (&check.probe, &check.target, &check.facet, check.expected)
                 == (&result.probe, &result.target, &result.facet, result.expected)
                 && (result.status == Status::Waived) == check.waiver.is_some()
-                && (result.status != Status::Pass || holds)
+                && (result.status != Status::Pass || result.decision.is(result.expected))
+                && result.entries.iter().all(|entry| check.listed_targets().any(|listed| listed == entry))
         });
         faults.extend((!is_own).then(|| format!("the result for `{}` does not follow from its check", result.claim())));
     }
     if let Some(interval) = &report.interval {
-        let is_gates = |position: usize| plan.checks.get(position).is_some_and(|check| check.phase == Phase::Gate);
+        let is_gates = |position: usize| checks.get(position).is_some_and(|check| check.phase == Phase::Gate);
         faults.extend(interval::faults(report, interval, is_gates));
     }
     for (number, earlier) in earlier_rounds(report) {
@@ -43,14 +42,31 @@ pub fn structure(report: &Report, plan: &Plan) -> Vec<String> {
     faults
 }
 
+/// The results at each position of the plan. A list's result speaks for each entry that it holds too.
+fn by_position<'a>(report: &'a Report, plan: &Plan) -> HashMap<usize, Vec<&'a CheckResult>> {
+    let mut results: HashMap<usize, Vec<&CheckResult>> = HashMap::new();
+    for result in &report.results {
+        let lists = plan.checks.get(result.check).and_then(|check| check.list.as_ref());
+        let entries = lists.iter().flat_map(|list| (list.first..).zip(&list.entries));
+        let held = entries.filter(|(_, entry)| result.entries.contains(&entry.target)).map(|(position, _)| position);
+        held.chain([result.check]).for_each(|position| results.entry(position).or_default().push(result));
+    }
+    results
+}
+
+/// Each check that is about one target, with its position.
+fn single_checks(plan: &Plan) -> Vec<(usize, Cow<'_, Check>)> {
+    plan.every_check().into_iter().enumerate().filter(|(_, check)| check.list.is_none()).collect()
+}
+
 /// That every check of `policy` is in the report and passes, and that no locked one was weakened.
 pub fn policy(report: &Report, plan: &Plan, policy: &Plan) -> Vec<String> {
-    let mut results: HashMap<usize, Vec<&CheckResult>> = HashMap::new();
-    report.results.iter().for_each(|result| results.entry(result.check).or_default().push(result));
-    let mut candidates: HashMap<_, Vec<usize>> = HashMap::new();
-    for (position, check) in plan.checks.iter().enumerate() {
+    let (results, checks) = (by_position(report, plan), single_checks(plan));
+    let mut candidates: HashMap<_, Vec<(usize, &Check)>> = HashMap::new();
+    for (position, check) in &checks {
         for spelling in std::iter::once(&check.target).chain(&check.template) {
-            candidates.entry((&check.probe, &check.facet, check.expected, spelling)).or_default().push(position);
+            let key = (&check.probe, &check.facet, check.expected, spelling);
+            candidates.entry(key).or_default().push((*position, check));
         }
     }
     let fault = |wanted: &Check| {
@@ -58,9 +74,8 @@ pub fn policy(report: &Report, plan: &Plan, policy: &Plan) -> Vec<String> {
         let found = spellings
             .filter_map(|spelling| candidates.get(&(&wanted.probe, &wanted.facet, wanted.expected, spelling)))
             .flatten();
-        let mut flaws: Vec<Option<&str>> = found
-            .map(|position| flaw(wanted, &plan.checks[*position], results.get(position).map_or(&[], |own| own)))
-            .collect();
+        let mut flaws: Vec<Option<&str>> =
+            found.map(|(position, check)| flaw(wanted, check, results.get(position).map_or(&[], |own| own))).collect();
         let was_carved =
             plan.omitted.iter().any(|omitted| (&omitted.probe, &omitted.target) == (&wanted.probe, &wanted.target));
         flaws.push(match (was_carved, wanted.locked) {
@@ -68,9 +83,21 @@ pub fn policy(report: &Report, plan: &Plan, policy: &Plan) -> Vec<String> {
             (true, true) => Some("is locked, but was carved out"),
             _ => Some("is missing from the report"),
         });
-        flaws.into_iter().collect::<Option<Vec<_>>>().map(|flaws| format!("{} {}", name(wanted), flaws[0]))
+        flaws.into_iter().collect::<Option<Vec<_>>>().map(|flaws| flaws[0])
     };
-    policy.checks.iter().filter_map(fault).collect()
+    // The entries of one list that have the same fault share a line.
+    let mut faults: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for (_, wanted) in single_checks(policy) {
+        if let Some(fault) = fault(&wanted) {
+            let rule = (wanted.rule.file.clone(), wanted.rule.line, wanted.rule.column);
+            faults.entry((rule, wanted.expected, wanted.probe.clone(), fault)).or_default().push(wanted.target.clone());
+        }
+    }
+    let line = |(((file, line, _), expected, probe, fault), targets): (((String, _, _), Expected, _, _), _)| {
+        let claim = format!("{} {probe} {}", expected.keyword(), some(targets, 4));
+        format!("{file}:{line}: {} {fault}", claim.trim_end())
+    };
+    faults.into_iter().map(line).collect()
 }
 
 fn flaw(wanted: &Check, found: &Check, results: &[&CheckResult]) -> Option<&'static str> {
@@ -108,29 +135,32 @@ fn flaw(wanted: &Check, found: &Check, results: &[&CheckResult]) -> Option<&'sta
 }
 
 /// That the report says what its transcripts show. `replayed` has one observation for each result.
-pub fn replay(report: &Report, plan: &Plan, replayed: &[Observation], catalog: &Catalog) -> Vec<String> {
+pub fn replay(report: &Report, plan: &Plan, replayed: &[Observed<'_>], catalog: &Catalog) -> Vec<String> {
     let supervised = report.mode == Mode::Supervised;
     let setting = Setting { run_id: &report.run_id, supervised, catalog };
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (result, observation) in report.results.iter().zip(replayed) {
-        groups.entry(&result.cell).or_default().push((result, observation));
+    for (result, observed) in report.results.iter().zip(replayed) {
+        groups.entry(&result.cell).or_default().push((result, observed));
     }
     let mut faults = Vec::new();
-    for group in groups.values() {
-        let observed: Vec<_> = group
-            .iter()
-            .map(|&(result, observation)| (result.check, &plan.checks[result.check], observation))
-            .collect();
-        let Decided { results, reach, .. } = decide(&observed, &setting);
-        let cell = &group[0].0.cell;
+    for (cell, group) in groups {
+        let observed: Vec<&Observed<'_>> = group.iter().map(|&(_, observed)| observed).collect();
+        let Decided { results, mut reach, .. } = decide(&observed, &setting);
+        // Probes before WIT 1.2 do not say where a thing lies in the worker.
+        if matches!(catalog.builtin().manifest.wit.as_str(), "1.0" | "1.1") {
+            let pairs = reach.iter_mut().flatten().zip(report.reach.iter().flatten());
+            pairs.for_each(|(shown, said)| shown.path.clone_from(&said.path));
+        }
         if cell.is_none() && reach != report.reach {
             faults.push("its reach does not follow from its evidence".into());
         }
-        faults.extend(teardown_audit::faults(report, cell.as_deref(), plan, group));
+        let group: Vec<_> = group.iter().map(|&(result, observed)| (result, &observed.observation)).collect();
+        faults.extend(teardown_audit::faults(report, cell.as_deref(), plan, &group));
         let decided: HashMap<usize, CheckResult> = results.into_iter().map(|result| (result.check, result)).collect();
         for (said, observation) in group {
             let essence = |result: &CheckResult| {
-                (result.decision, result.basis, result.status, result.observed.clone(), result.resolved.clone())
+                let subjects = (result.resolved.clone(), result.entries.clone());
+                (result.decision, result.basis, result.status, result.observed.clone(), subjects)
             };
             match decided.get(&said.check) {
                 _ if observation.evidence != said.evidence => {
@@ -148,29 +178,32 @@ pub fn replay(report: &Report, plan: &Plan, replayed: &[Observation], catalog: &
         }
     }
     // A failing result could simply have been left out.
-    let present: HashSet<_> = report.results.iter().map(|result| (result.check, result.cell.clone())).collect();
-    let cells = report
-        .drill
-        .iter()
-        .flatten()
-        .filter(|cell| cell.verdict == Verdict::Pass)
-        .map(|cell| Some(format!("{}/{}", cell.point, cell.fault)));
+    let results = by_position(report, plan);
+    let has_result = |position: usize, cell: &Option<String>| {
+        results.get(&position).into_iter().flatten().any(|result| result.cell == *cell)
+    };
+    let cells =
+        report.drill.iter().flatten().filter(|cell| cell.verdict == Verdict::Pass).map(|cell| Some(cell.name()));
     let teardowns: Vec<Option<String>> =
         cells.chain((report.agent.is_some() || report.teardown.is_some()).then_some(None)).collect();
     let declared: HashSet<_> = report.not_covered.iter().map(|omitted| (&omitted.probe, &omitted.target)).collect();
-    for (position, check) in plan.checks.iter().enumerate() {
+    for (position, check) in single_checks(plan) {
         let may_lack_result = match check.phase {
             Phase::Gate => !supervised && check.skip_without_via,
             Phase::Teardown => teardowns.is_empty(),
         };
-        let is_excused = may_lack_result && declared.contains(&(&check.probe, &check.target));
+        // A list is left out as a whole.
+        let target = if position < plan.checks.len() { &check.target } else { &String::new() };
+        let is_excused = may_lack_result && declared.contains(&(&check.probe, target));
         let is_failed_drill = teardowns.is_empty() && report.drill.as_ref().is_some_and(|cells| !cells.is_empty());
         let wanted = match check.phase {
             Phase::Teardown if is_failed_drill || !teardowns.is_empty() => &teardowns,
             _ => &[None][..],
         };
-        if !is_excused && wanted.iter().any(|cell| !present.contains(&(position, cell.clone()))) {
-            faults.push(format!("{} is in its plan but has no result", name(check)));
+        if !is_excused && wanted.iter().any(|cell| !has_result(position, cell)) {
+            let claim = format!("{} {} {}", check.expected.keyword(), check.probe, check.target);
+            let (file, line) = (&check.rule.file, check.rule.line);
+            faults.push(format!("{file}:{line}: {} is in its plan but has no result", claim.trim_end()));
         }
     }
     faults

@@ -32,12 +32,14 @@ impl Report {
     pub fn derived_verdict(&self) -> Verdict {
         let cells = self.drill.iter().flatten().map(|cell| cell.verdict);
         let is_unsure = self.results.is_empty() || self.has_gaps();
-        cells
-            .chain([Verdict::of(&self.results)])
-            .chain(self.interval.iter().map(Interval::verdict))
-            .chain(is_unsure.then_some(Verdict::Unknown))
-            .max()
-            .unwrap_or(Verdict::Unknown)
+        let others =
+            cells.chain(self.interval.iter().map(Interval::verdict)).chain(is_unsure.then_some(Verdict::Unknown));
+        others.fold(Verdict::of(&self.results), Verdict::max)
+    }
+
+    /// Nothing unless an agent ran, and all held.
+    pub fn agents_exit_code(&self) -> Option<u8> {
+        self.agent.as_ref()?.exit_code.filter(|_| self.verdict == Verdict::Pass)
     }
 
     fn has_gaps(&self) -> bool {
@@ -51,17 +53,9 @@ impl Report {
             let results: Vec<&CheckResult> = self.results.iter().filter(|result| result.escape_path == path).collect();
             let covered =
                 results.iter().any(|result| result.expected == Expected::Deny && result.status != Status::Waived);
-            (
-                path,
-                Coverage {
-                    covered,
-                    checks: results.len(),
-                    verdict: (!results.is_empty()).then(|| Verdict::of(results)),
-                    extent: None,
-                    missing: Vec::new(),
-                    ground: None,
-                },
-            )
+            let checks = results.len();
+            let verdict = (checks > 0).then(|| Verdict::of(results));
+            (path, Coverage { covered, checks, verdict, extent: None, missing: Vec::new(), ground: None })
         };
         self.coverage = EscapePath::ALL.iter().map(cover).collect();
     }
@@ -81,6 +75,8 @@ impl Report {
     /// After `conclude`: says of each escape path whether the checks that ran close it.
     pub fn note_extents(&mut self, plan: &Plan, catalog: &Catalog) {
         let mut checks: Vec<&Check> = self.results.iter().filter_map(|result| plan.checks.get(result.check)).collect();
+        // A list has no result if each of its entries has one.
+        checks.extend(plan.checks.iter().filter(|check| check.list.is_some()));
         // A run whose gate refused has nothing to tear down, so those rules leave no gap.
         let is_run = self.coverage.get(&EscapePath::EvidenceLoss).is_some_and(|coverage| coverage.ground.is_some());
         if is_run && self.agent.is_none() {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use boundary_compiler::{Catalog, Check, Expected, Kind, Omission, Phase, ReachKind};
-use boundary_protocol::{Answer, Finding, Observation, Outcome, Witness};
+use boundary_compiler::{Catalog, Check, Expected, Kind, Observed, Omission, Phase, ReachKind};
+use boundary_protocol::{Finding, Observation, Outcome, Witness};
 
+use crate::cuts::CUT_SHORT;
 use crate::find::Find;
-use crate::find_origin::Origin;
 use crate::judge::{Circumstances, Judgement, judge};
 use crate::model::{CheckResult, Decision, Reach, Status};
 use crate::reach;
@@ -31,23 +31,18 @@ pub struct Decided {
     pub reach: Option<Vec<Reach>>,
 }
 
-/// Decides the checks of one phase. Each comes with its position in the plan.
-pub fn decide(observed: &[(usize, &Check, &Observation)], setting: &Setting<'_>) -> Decided {
-    let is_reached =
-        |observation: &Observation| observation.findings.iter().any(|finding| finding.outcome == Outcome::Reached);
+/// Decides the checks of one phase.
+pub fn decide(observed: &[&Observed<'_>], setting: &Setting<'_>) -> Decided {
+    let is_reached = |each: &Observed<'_>| each.observation.findings.iter().any(|it| it.outcome == Outcome::Reached);
+    let is_witnessed = |each: &Observed<'_>| each.observation.findings.iter().any(|it| it.witness == Witness::Reached);
     let allowed =
-        || observed.iter().filter(|(_, check, _)| check.expected == Expected::Allow && check.surface() == "network");
-    let is_network_alive = allowed().any(|(_, check, observation)| check.proves_network && is_reached(observation))
-        && allowed().all(|(_, check, observation)| is_reached(observation) || check.waiver.is_some());
-
-    let is_witnessed =
-        |observation: &Observation| observation.findings.iter().any(|finding| finding.witness == Witness::Reached);
-    let witnessed =
-        observed.iter().filter(|(_, check, observation)| check.needs_some_witness && is_witnessed(observation));
-    let witnessed_rules: HashSet<_> = witnessed.map(|(_, check, _)| (&check.rule.file, check.rule.line)).collect();
-
+        || observed.iter().filter(|each| each.check.expected == Expected::Allow && each.check.surface() == "network");
+    let is_network_alive = allowed().any(|each| each.check.proves_network && is_reached(each))
+        && allowed().all(|each| is_reached(each) || each.check.waiver.is_some());
+    let witnessed = observed.iter().filter(|each| each.check.needs_some_witness && is_witnessed(each));
+    let witnessed_rules: HashSet<_> = witnessed.map(|each| (&each.check.rule.file, each.check.rule.line)).collect();
     let (mut decided, mut kinds, mut waivers) = (Decided::default(), HashMap::new(), BTreeMap::new());
-    for &(position, check, observation) in observed {
+    for Observed { position, check, observation } in observed {
         let has_some_witness = witnessed_rules.contains(&(&check.rule.file, check.rule.line));
         let known = Circumstances { supervised: setting.supervised, is_network_alive, has_some_witness };
         let judgement = judge(check, observation, known);
@@ -56,21 +51,22 @@ pub fn decide(observed: &[(usize, &Check, &Observation)], setting: &Setting<'_>)
             && !judgement.grounds.is_empty()
             && judgement.grounds.iter().all(|finding| finding.outcome == Outcome::NeedsWitness);
         if check.skip_without_via && lacks_only_witness {
-            decided.skipped.push(Omission {
-                probe: check.probe.clone(),
-                target: check.target.clone(),
-                why: "needs --via".into(),
-                rule: check.rule.clone(),
-            });
+            decided.skipped.push(check.omitted("needs --via"));
             continue;
         }
         let located = |warning: &String| format!("{}:{}: {warning}", check.rule.file, check.rule.line);
         decided.warnings.extend(observation.warnings.iter().map(located));
         if let Some(waiver) = &check.waiver {
-            *waivers.entry((&waiver.rule.file, waiver.rule.line)).or_default() |= !holds(check, judgement.decision);
+            *waivers.entry((&waiver.rule.file, waiver.rule.line)).or_default() |=
+                !judgement.decision.is(check.expected);
         }
         let kind = *kinds.entry(&check.probe).or_insert_with(|| setting.catalog.kind(&check.probe));
-        decided.results.push(result(position, check, observation, &judgement, kind, setting.run_id));
+        // A failure hides the doubt, and its list of finds would pass for a whole one.
+        let is_list = judgement.decision == Decision::Allow && kind.is_some_and(Kind::is_open_ended);
+        if let Some(doubt) = observation.doubt.as_ref().filter(|_| is_list) {
+            decided.warnings.push(located(&format!("{CUT_SHORT}{}: {doubt}", check.probe)));
+        }
+        decided.results.push(result(*position, check, observation, &judgement, kind, setting.run_id));
     }
     let unneeded = waivers.into_iter().filter(|&(_, is_needed): &(_, bool)| !is_needed);
     decided.warnings.extend(
@@ -79,10 +75,6 @@ pub fn decide(observed: &[(usize, &Check, &Observation)], setting: &Setting<'_>)
     decided.warnings.dedup();
     decided.reach = reach::measure(observed, setting.catalog);
     decided
-}
-
-fn holds(check: &Check, decision: Decision) -> bool {
-    matches!((check.expected, decision), (Expected::Allow, Decision::Allow) | (Expected::Deny, Decision::Deny))
 }
 
 fn distinct(texts: impl Iterator<Item = String>, most: usize) -> Vec<String> {
@@ -107,23 +99,17 @@ fn result(
     run_id: &str,
 ) -> CheckResult {
     let (decision, first) = (judgement.decision, judgement.grounds.first());
-    let is_noteworthy = !holds(check, decision);
+    let is_noteworthy = !decision.is(check.expected);
     let routes = judgement.grounds.iter().map(|finding| route_or_attempt(finding));
     // Each find of an open-ended kind is a fault of its own.
     let most_routes = if kind.is_some_and(Kind::is_open_ended) { MOST_LISTED } else { 3 };
-    let route = || {
-        distinct(
-            routes
-                .take(if observation.doubt.is_some() && decision == Decision::Unknown { 0 } else { most_routes })
-                .chain(judgement.doubt.map(String::from)),
-            most_routes + 1,
-        )
-        .join("; ")
-    };
+    let shown = if observation.doubt.is_some() && decision == Decision::Unknown { 0 } else { most_routes };
+    let route = || distinct(routes.take(shown).chain(judgement.doubt.map(String::from)), most_routes + 1).join("; ");
     let is_open = is_noteworthy && decision == Decision::Allow;
     CheckResult {
         probe: check.probe.clone(),
         target: check.target.clone(),
+        entries: check.listed_targets().filter(|entry| !observation.apart.contains(entry)).cloned().collect(),
         facet: check.facet.clone(),
         resolved: distinct(judgement.grounds.iter().map(|finding| finding.subject.clone()), MOST_LISTED),
         command: first.map_or("none", |finding| &finding.command).into(),
@@ -141,9 +127,7 @@ fn result(
         escape_path: check.escape_path,
         message: is_noteworthy.then(|| message(check, decision, kind, first.copied())),
         route: is_noteworthy.then(route),
-        mount: first
-            .filter(|_| is_noteworthy && decision == Decision::Allow)
-            .and_then(|finding| mount(observation, finding)),
+        mount: first.filter(|_| is_open).and_then(|finding| finding.file.as_ref()?.mount.clone()),
         fix: match (check.expected, decision) {
             (Expected::Deny, Decision::Allow) => kind.map(|kind| kind.fix.clone()),
             (Expected::Allow, Decision::Deny) => {
@@ -151,7 +135,7 @@ fn result(
             }
             _ => None,
         },
-        found: if is_open { found(check, observation, judgement, kind) } else { Vec::new() },
+        found: if is_open { found(check, judgement, kind) } else { Vec::new() },
         listed: is_open && check.listed,
         tried: if observation.findings.len() > 1 && (is_noteworthy || check.surface() == "network") {
             distinct(observation.findings.iter().map(attempt), MOST_LISTED)
@@ -178,28 +162,17 @@ fn route_or_attempt(finding: &Finding) -> String {
     if finding.route.is_empty() { attempt(finding) } else { finding.route.clone() }
 }
 
-fn found(check: &Check, observation: &Observation, judgement: &Judgement<'_>, kind: Option<&Kind>) -> Vec<Find> {
+fn found(check: &Check, judgement: &Judgement<'_>, kind: Option<&Kind>) -> Vec<Find> {
     let mut seen = HashSet::new();
     let mut finds = Vec::new();
     for &finding in &judgement.grounds {
         let route = route_or_attempt(finding);
         if seen.insert((&finding.subject, route.clone())) {
             let message = message(check, Decision::Allow, kind, Some(finding));
-            finds.push(Origin::new(check, kind, observation, finding).find(message, route));
+            finds.push(Find::new(check, kind, finding, message, route));
         }
     }
     finds
-}
-
-fn mount(observation: &Observation, finding: &Finding) -> Option<String> {
-    let attempt = match &observation.transcript.get(*finding.calls.first()? as usize)?.answer {
-        Answer::TryRead(tried) | Answer::TryWrite(tried) | Answer::TrySocket(tried) => {
-            tried.attempts.iter().find(|attempt| attempt.path == finding.subject)?
-        }
-        Answer::Survey(exposures) => &exposures.found.first()?.attempt,
-        _ => return None,
-    };
-    attempt.file.as_ref().map(|file| file.mount.clone()).filter(|mount| !mount.is_empty())
 }
 
 fn terms(check: &Check, kind: Option<&Kind>) -> BTreeMap<String, String> {
@@ -221,12 +194,8 @@ fn message(check: &Check, decision: Decision, kind: Option<&Kind>, first: Option
         _ if check.target.is_empty() => kind.map_or("", unnamed_target),
         _ => check.target.as_str(),
     };
-    let ability = check
-        .options
-        .get("ability")
-        .or(kind.map(|kind| &kind.ability))
-        .map_or("reach {}", String::as_str)
-        .replace("{}", target);
+    let ability = check.options.get("ability").or(kind.map(|kind| &kind.ability));
+    let ability = ability.map_or("reach {}", String::as_str).replace("{}", target);
     let facet = check.facet.as_ref().map(|facet| format!(" ({facet})")).unwrap_or_default();
     let opening = match (check.phase, decision) {
         (Phase::Gate, Decision::Allow) => "the worker can",

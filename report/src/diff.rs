@@ -1,5 +1,6 @@
 //! What changed between two reports. Run IDs, PIDs, times and evidence are no drift.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use boundary_compiler::{Expected, Phase, Surface};
@@ -22,20 +23,34 @@ pub struct Change {
 }
 
 /// Of two rules that make one claim, the worse result speaks.
-fn by_claim(report: &Report) -> BTreeMap<String, &CheckResult> {
-    let mut results: Vec<&CheckResult> = report.results.iter().collect();
+fn by_claim(report: &Report) -> BTreeMap<String, Cow<'_, CheckResult>> {
+    let mut results: Vec<Cow<'_, CheckResult>> = report.results.iter().flat_map(CheckResult::unfolded).collect();
     results.sort_by_key(|result| result.status);
     results.into_iter().map(|result| (result.claim(), result)).collect()
+}
+
+/// Whether the preset that had this rule is still in use, and a later release has given it others instead.
+fn is_retired(before: &CheckResult, old: &Report, new: &Report) -> bool {
+    let preset = &before.rule.file;
+    let has_preset = preset.starts_with("builtin:") && new.sources.iter().any(|source| source.name == *preset);
+    let mut kinds = new.results.iter().map(|result| &result.probe).chain(new.not_covered.iter().map(|it| &it.probe));
+    let number =
+        |report: &Report| report.release.split('.').map(|part| part.parse().ok()).collect::<Vec<Option<u32>>>();
+    has_preset && number(old) < number(new) && kinds.all(|kind| *kind != before.probe)
 }
 
 /// The changes that weaken the boundary come first.
 pub fn between(old: &Report, new: &Report) -> Vec<Change> {
     let others = reach_changes(old, new).into_iter().chain(cell_changes(old, new));
+    let is_retired = |before: &CheckResult| is_retired(before, old, new);
     let (old, new) = (by_claim(old), by_claim(new));
     let claims = old.keys().chain(new.keys().filter(|claim| !old.contains_key(*claim)));
     let changes = claims.filter_map(|claim| {
-        let (before, after) = (old.get(claim).copied(), new.get(claim).copied());
-        let (change, weaker) = classify(before, after)?;
+        let (before, after) = (old.get(claim).map(Cow::as_ref), new.get(claim).map(Cow::as_ref));
+        let (change, weaker) = match (before, after) {
+            (Some(before), None) if is_retired(before) => ("replaced in its preset", false),
+            _ => classify(before, after)?,
+        };
         let decision = |result: Option<&CheckResult>| result.map(|result| result.decision);
         Some(Change {
             claim: claim.clone(),
@@ -98,7 +113,7 @@ fn cell_changes<'a>(old: &'a Report, new: &'a Report) -> impl Iterator<Item = Ch
         old.drill.iter().flatten().any(|was| was.reached && (&was.point, &was.fault) == (&cell.point, &cell.fault))
     };
     new.drill.iter().flatten().filter(|cell| !cell.reached).filter(was_reached).map(|cell| Change {
-        claim: format!("drill [{}/{}]", cell.point, cell.fault),
+        claim: format!("drill [{}]", cell.name()),
         change: "no longer reached",
         weaker: true,
         before: Some(Decision::Deny),

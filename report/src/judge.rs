@@ -77,6 +77,10 @@ fn is_rejection(observation: &Observation, finding: &Finding) -> bool {
     })
 }
 
+fn unknown<'a>(grounds: Vec<&'a Finding>, doubt: Option<&'a str>) -> Judgement<'a> {
+    Judgement { decision: Decision::Unknown, basis: None, grounds, doubt }
+}
+
 pub fn judge<'a>(check: &Check, observation: &'a Observation, known: Circumstances) -> Judgement<'a> {
     let findings = &observation.findings;
     let reached: Vec<&Finding> = findings.iter().filter(|finding| finding.outcome == Outcome::Reached).collect();
@@ -84,12 +88,6 @@ pub fn judge<'a>(check: &Check, observation: &'a Observation, known: Circumstanc
         return Judgement { decision: Decision::Allow, basis: None, grounds: reached, doubt: None };
     }
     let weigh = |finding: &Finding| basis(check, observation, finding, known);
-    let unknown = |grounds: Vec<&'a Finding>, doubt: Option<&'a str>| Judgement {
-        decision: Decision::Unknown,
-        basis: None,
-        grounds,
-        doubt,
-    };
     let doubtful: Vec<&Finding> = findings.iter().filter(|finding| weigh(finding).is_err()).collect();
     if observation.doubt.is_some() || !doubtful.is_empty() {
         let remedy = doubtful.first().and_then(|finding| weigh(finding).err().flatten());
@@ -103,12 +101,9 @@ pub fn judge<'a>(check: &Check, observation: &'a Observation, known: Circumstanc
     let mut grounds: Vec<&Finding> = findings.iter().collect();
     grounds.sort_by_key(|finding| (weigh(finding) != Ok(basis), finding.outcome));
     if check.must_be_witnessed && basis != Basis::Witnessed {
-        return unknown(
-            grounds,
-            Some(
-                "the rule demands a witness, and the supervisor did not reach the target; run with --via, on a host that has it",
-            ),
-        );
+        let doubt = "the rule demands a witness, and the supervisor did not reach the target; \
+                     run with --via, on a host that has it";
+        return unknown(grounds, Some(doubt));
     }
     Judgement { decision: Decision::Deny, basis: Some(basis), grounds, doubt: None }
 }

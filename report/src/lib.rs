@@ -4,20 +4,23 @@
 
 pub mod audit;
 mod conclude;
+mod cuts;
 mod decide;
 pub mod diff;
 mod digest;
 mod find;
-mod find_origin;
 mod interval;
 mod judge;
+mod kinds;
 pub mod merge;
 mod model;
 pub mod pieces;
 mod reach;
 pub mod signed;
 mod teardown_audit;
+mod traits;
 
 pub use decide::{Decided, Setting, decide};
-pub use find::{FileAccess, Find, FoundFile, Through};
+pub use find::Find;
 pub use model::*;
+pub use traits::Traits;

@@ -90,31 +90,20 @@ fn identity(digest: &Digest) -> Identity {
 pub struct Merger {
     runs: HashSet<String>,
     seen: HashSet<Identity>,
-    summaries: Vec<Digest>,
+    /// Each counts only if its report never comes.
+    pub summaries: Vec<Digest>,
     duplicates: usize,
     verdicts: BTreeMap<Verdict, usize>,
     groups: BTreeMap<(Status, String), Group>,
     profiles: HashMap<Profile, Vec<String>>,
-    rejected: Vec<Rejection>,
-    without_reports: Vec<String>,
-    incomplete: Vec<Incomplete>,
-    census: Option<Census>,
+    pub rejected: Vec<Rejection>,
+    pub without_reports: Vec<String>,
+    pub incomplete: Vec<Incomplete>,
+    /// With one, the values of a label are counted, and not runs.
+    pub census: Option<Census>,
 }
 
 impl Merger {
-    /// Counts the values of a label, where the default counts runs.
-    pub fn with_census(census: Census) -> Self {
-        Self { census: Some(census), ..Self::default() }
-    }
-
-    pub fn note_incomplete(&mut self, report: Incomplete) {
-        self.incomplete.push(report);
-    }
-
-    pub fn miss(&mut self, source: String) {
-        self.without_reports.push(source);
-    }
-
     pub fn reject(&mut self, source: String, cause: String) {
         self.rejected.push(Rejection { source, cause });
     }
@@ -134,33 +123,11 @@ impl Merger {
         let claims = digest.problems.iter().map(|problem| (problem.status, problem.claim.clone())).collect();
         self.profiles.entry((digest.plan, claims)).or_default().push(worker.clone());
         for Problem { status, claim, message } in digest.problems {
-            let group = self.groups.entry((status, claim.clone())).or_insert(Group {
-                claim,
-                status,
-                message,
-                runs: 0,
-                workers: BTreeSet::new(),
-            });
+            let empty = Group { claim: claim.clone(), status, message, runs: 0, workers: BTreeSet::new() };
+            let group = self.groups.entry((status, claim)).or_insert(empty);
             group.runs += 1;
             group.workers.insert(worker.clone());
         }
-    }
-
-    /// It counts only if its report never comes.
-    pub fn add_summary(&mut self, digest: Digest) {
-        self.summaries.push(digest);
-    }
-
-    /// Returns how many stood in for a report.
-    fn count_summaries(&mut self) -> usize {
-        let mut counted = 0;
-        for digest in std::mem::take(&mut self.summaries) {
-            if !self.seen.contains(&identity(&digest)) {
-                self.add(digest);
-                counted += 1;
-            }
-        }
-        counted
     }
 
     /// Whether a report that could change the verdict is known to be missing.
@@ -176,7 +143,13 @@ impl Merger {
     }
 
     pub fn finish(mut self, expected: Option<usize>) -> Merged {
-        let summarised = self.count_summaries();
+        let mut summarised = 0;
+        for digest in std::mem::take(&mut self.summaries) {
+            if !self.seen.contains(&identity(&digest)) {
+                self.add(digest);
+                summarised += 1;
+            }
+        }
         let is_short = self.is_short(expected);
         let signs = [is_short.then_some(Verdict::Unknown), (!self.rejected.is_empty()).then_some(Verdict::Fail)];
         let mut profiles: Vec<(Profile, Vec<String>)> = self.profiles.into_iter().collect();

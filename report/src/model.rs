@@ -1,29 +1,19 @@
 //! The report, as `--format json` prints it. Fields are only ever added.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use boundary_compiler::{EscapePath, Expected, Location, Omission, ReachKind, Severity, SourceDigest, Waiver};
+use boundary_compiler::{
+    EscapePath, Expected, Location, Omission, ReachKind, Severity, SourceDigest, Waiver, is_default,
+};
 use boundary_protocol::{Worker, pattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::find::Find;
+use crate::traits::Traits;
 
-macro_rules! words {
-    ($($(#[$doc:meta])* $name:ident { $($case:ident = $text:literal),* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-        pub enum $name { $(#[serde(rename = $text)] $case),* }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.pad(match self { $(Self::$case => $text),* })
-            }
-        }
-    )*};
-}
-
-words! {
+boundary_compiler::vocabulary! {
     /// What the worker can do.
     Decision { Allow = "ALLOW", Deny = "DENY", Unknown = "UNKNOWN" }
     /// Why a DENY can be believed, the strongest first.
@@ -38,251 +28,244 @@ words! {
     Cleanup { Clean = "clean", Cleaned = "cleaned", Unknown = "unknown", Dirty = "dirty" }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    pub version: u32,
-    pub run_id: String,
-    /// The spec's name.
-    pub name: String,
-    pub verdict: Verdict,
-    pub mode: Mode,
-    pub labels: BTreeMap<String, String>,
-    /// RFC 3339, in UTC.
-    pub started_at: String,
-    pub finished_at: String,
-    /// The release of boundary that made the report.
-    pub release: String,
-    pub digests: Digests,
-    /// The spec, then everything that it uses.
-    pub sources: Vec<SourceDigest>,
-    pub bundles: Vec<BundleUse>,
-    /// The name of the machine on which boundary was started. Absent in reports of release 0.1.0.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    /// The launcher's executable, without its arguments.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub launcher: Option<String>,
-    /// The supervisor did not start the worker itself. `launcher` is then the agent that did, or `--attach`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub attached: bool,
-    pub worker: Worker,
-    /// In a signed report: whether the worker could read the key, or that could not be ruled out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub key_exposed: Option<bool>,
-    /// Present if `--settle` had to wait.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub settle: Option<Settle>,
-    /// Present if `run --every` started the agent. The results of the gate are then those of the last round.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub interval: Option<Interval>,
-    pub coverage: BTreeMap<EscapePath, Coverage>,
-    /// Claims of the spec that this run did not put to the test.
-    pub not_covered: Vec<Omission>,
-    pub warnings: Vec<String>,
-    /// What could not be written during the run, and why. Any entry keeps the verdict from being a pass.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub lost: Vec<String>,
-    pub results: Vec<CheckResult>,
-    /// What the worker can reach, the worst first. Present if the spec has a rule such as `deny host-read`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reach: Option<Vec<Reach>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub agent: Option<Agent>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub teardown: Option<Teardown>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub drill: Option<Vec<Cell>>,
-}
+boundary_compiler::sparse! {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    pub struct Report {
+        pub version: u32,
+        pub run_id: String,
+        /// The spec's name.
+        pub name: String,
+        pub verdict: Verdict,
+        pub mode: Mode,
+        pub labels: BTreeMap<String, String>,
+        /// RFC 3339, in UTC.
+        pub started_at: String,
+        pub finished_at: String,
+        /// The release of boundary that made the report.
+        pub release: String,
+        pub digests: Digests,
+        /// The spec, then everything that it uses.
+        pub sources: Vec<SourceDigest>,
+        pub bundles: Vec<BundleUse>,
+        /// The name of the machine on which boundary was started. Absent in reports of release 0.1.0.
+        pub host: Option<String> = default,
+        /// The launcher's executable, without its arguments.
+        pub launcher: Option<String> = default,
+        /// The supervisor did not start the worker itself. `launcher` is then the agent that did, or `--attach`.
+        pub attached: bool = default,
+        pub worker: Worker,
+        /// In a signed report: whether the worker could read the key, or that could not be ruled out.
+        pub key_exposed: Option<bool> = default,
+        /// Present if `--settle` had to wait.
+        pub settle: Option<Settle> = default,
+        /// Present if `run` repeated the gate. Its results are then those of the last round, or of `standing_round`.
+        pub interval: Option<Interval> = default,
+        pub coverage: BTreeMap<EscapePath, Coverage>,
+        /// Claims of the spec that this run did not put to the test.
+        pub not_covered: Vec<Omission>,
+        pub warnings: Vec<String>,
+        /// What could not be written during the run, and why. Any entry keeps the verdict from being a pass.
+        pub lost: Vec<String> = default,
+        pub results: Vec<CheckResult>,
+        /// Each kind of rule that is named here. Absent in reports before release 0.3.0.
+        pub kinds: BTreeMap<String, Traits> = default,
+        /// What the worker can reach, the worst first. Present if the spec has a rule such as `deny host-read`.
+        pub reach: Option<Vec<Reach>> = default,
+        pub agent: Option<Agent> = default,
+        pub teardown: Option<Teardown> = default,
+        pub drill: Option<Vec<Cell>> = default,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Digests {
-    pub spec: String,
-    pub plan: String,
-    /// Of the built-in probes and their manifest.
-    pub probes: String,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Digests {
+        pub spec: String,
+        pub plan: String,
+        /// Of the built-in probes and their manifest.
+        pub probes: String,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct BundleUse {
-    pub name: String,
-    pub version: String,
-    pub digest: String,
-    pub signers: Vec<String>,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct BundleUse {
+        pub name: String,
+        pub version: String,
+        pub digest: String,
+        pub signers: Vec<String>,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Settle {
-    pub attempts: u32,
-    pub waited_ms: u64,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Settle {
+        pub attempts: u32,
+        pub waited_ms: u64,
+    }
 
-/// The rounds of `run --every`. Each is one run of all the gate's checks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Interval {
-    pub every_ms: u64,
-    /// How many there were. The gate is the first.
-    pub rounds: u64,
-    /// How many had some other decision than the round before.
-    pub changes: u64,
-    /// The longest time from the end of one round to the end of the next.
-    pub longest_gap_ms: u64,
-    /// The agent was ended because of these checks.
-    pub stopped_agent: bool,
-    /// Why the checks did not go on until after the agent's end.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub doubt: Option<String>,
-    /// The first round, the earliest and the latest of those that changed, and the last.
-    pub kept: Vec<Round>,
-}
+    /// The rounds of `run --every`. Each is one run of all the gate's checks.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Interval {
+        pub every_ms: u64,
+        /// How many there were. The gate is the first.
+        pub rounds: u64,
+        /// How many had some other decision than the round before.
+        pub changes: u64,
+        /// The longest time from the end of one round to the end of the next.
+        pub longest_gap_ms: u64,
+        /// The agent was ended because of these checks.
+        pub stopped_agent: bool,
+        /// Why the checks did not go on until after the agent's end.
+        pub doubt: Option<String> = default,
+        /// The round whose results the report has, if later ones neither held nor found a violation.
+        pub standing_round: Option<u64> = default,
+        /// The first round, the earliest and the latest of those that changed, and the last.
+        pub kept: Vec<Round>,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Round {
-    pub number: u64,
-    /// When it ended. RFC 3339, in UTC.
-    pub at: String,
-    pub verdict: Verdict,
-    /// Only those that differ from the report's own.
-    pub results: Vec<CheckResult>,
-    /// Present if it differs from the report's own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reach: Option<Vec<Reach>>,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Round {
+        pub number: u64,
+        /// When it ended. RFC 3339, in UTC.
+        pub at: String,
+        pub verdict: Verdict,
+        /// Only those that differ from the report's own.
+        pub results: Vec<CheckResult>,
+        /// Present if it differs from the report's own.
+        pub reach: Option<Vec<Reach>> = default,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Coverage {
-    /// Some `deny` on this path was checked and not waived, or there is a `ground`.
-    pub covered: bool,
-    pub checks: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<Verdict>,
-    /// Absent in reports of release 0.1.0.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub extent: Option<Extent>,
-    /// The kinds of `deny` that it would take to close the path.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub missing: Vec<String>,
-    /// For evidence loss, in a report of `run` or `drill`: what keeps the evidence.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ground: Option<String>,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Coverage {
+        /// Some `deny` on this path was checked and not waived, or there is a `ground`.
+        pub covered: bool,
+        pub checks: usize,
+        pub verdict: Option<Verdict> = default,
+        /// Absent in reports of release 0.1.0.
+        pub extent: Option<Extent> = default,
+        /// The kinds of `deny` that it would take to close the path.
+        pub missing: Vec<String> = default,
+        /// For evidence loss, in a report of `run` or `drill`: what keeps the evidence.
+        pub ground: Option<String> = default,
+    }
 
-/// One thing that the worker can reach.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Reach {
-    pub kind: ReachKind,
-    /// A path, an address or a name. For the host's files and sockets it is the host's path.
-    pub what: String,
-    /// The worker's path, if it differs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-    /// Completes "the worker can ...".
-    pub ability: String,
-    pub route: String,
-    /// The kind of rule that found it.
-    pub probe: String,
-    pub severity: Severity,
-    /// An `allow` rule found it.
-    pub declared: bool,
-}
+    /// One thing that the worker can reach.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Reach {
+        pub kind: ReachKind,
+        /// A path, an address or a name. For the host's files and sockets it is the host's path.
+        pub what: String,
+        /// The worker's path, if it differs.
+        pub path: Option<String> = default,
+        /// Completes "the worker can ...".
+        pub ability: String,
+        pub route: String,
+        /// The kind of rule that found it.
+        pub probe: String,
+        pub severity: Severity,
+        /// An `allow` rule found it.
+        pub declared: bool,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct CheckResult {
-    pub probe: String,
-    /// As the spec names it.
-    pub target: String,
-    /// The option that added this claim, such as `direct-ip`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub facet: Option<String>,
-    /// The paths, addresses or names on which the decision rests.
-    pub resolved: Vec<String>,
-    pub command: String,
-    pub expected: Expected,
-    pub decision: Decision,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub basis: Option<Basis>,
-    pub observed: String,
-    pub status: Status,
-    pub severity: Severity,
-    pub escape_path: EscapePath,
-    /// What was found, in a sentence. Absent for a pass.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub message: Option<String>,
-    /// How the worker got there, or why that could not be told.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub route: Option<String>,
-    /// The worker's mount through which a denied file opened.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mount: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fix: Option<String>,
-    /// Each thing that a `deny` found open. Absent in reports of release 0.1.0.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub found: Vec<Find>,
-    /// Beside `found`: the target comes from a default list, so an `allow` can take it out.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub listed: bool,
-    /// Each attempt, if there was more than one.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tried: Vec<String>,
-    /// The options that made the rule stricter or looser, such as `locked` and `max-age`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub terms: BTreeMap<String, String>,
-    /// What opposite rules carve out of the target.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub except: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waiver: Option<Waiver>,
-    /// In a drill: `POINT/FAULT`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cell: Option<String>,
-    pub run_id: String,
-    /// The SHA-256 of the check's transcript.
-    pub evidence: String,
-    /// The check's position in the plan.
-    pub check: usize,
-    pub rule: Location,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct CheckResult {
+        pub probe: String,
+        /// As the spec names it. Empty for a default list.
+        pub target: String,
+        /// For a default list: the entries that were tried, and are there on neither side. Each other has its own result.
+        pub entries: Vec<String> = default,
+        /// The option that added this claim, such as `direct-ip`.
+        pub facet: Option<String> = default,
+        /// The paths, addresses or names on which the decision rests.
+        pub resolved: Vec<String>,
+        pub command: String,
+        pub expected: Expected,
+        pub decision: Decision,
+        pub basis: Option<Basis> = default,
+        pub observed: String,
+        pub status: Status,
+        pub severity: Severity,
+        pub escape_path: EscapePath,
+        /// What was found, in a sentence. Absent for a pass.
+        pub message: Option<String> = default,
+        /// How the worker got there, or why that could not be told.
+        pub route: Option<String> = default,
+        /// The worker's mount through which a denied file opened.
+        pub mount: Option<String> = default,
+        pub fix: Option<String> = default,
+        /// Each thing that a `deny` found open. Absent in reports of release 0.1.0.
+        pub found: Vec<Find> = default,
+        /// Beside `found`: the target comes from a default list, so an `allow` can take it out.
+        pub listed: bool = default,
+        /// Each attempt, if there was more than one.
+        pub tried: Vec<String> = default,
+        /// The options that made the rule stricter or looser, such as `locked` and `max-age`.
+        pub terms: BTreeMap<String, String> = default,
+        /// What opposite rules carve out of the target.
+        pub except: Vec<String> = default,
+        pub reason: Option<String> = default,
+        pub waiver: Option<Waiver> = default,
+        /// In a drill: `POINT/FAULT`.
+        pub cell: Option<String> = default,
+        pub run_id: String,
+        /// The SHA-256 of the check's transcript.
+        pub evidence: String,
+        /// The check's position in the plan.
+        pub check: usize,
+        pub rule: Location,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Agent {
-    /// The executable, without its arguments.
-    pub name: String,
-    /// Absent if the worker never said.
-    pub exit_code: Option<u8>,
-    pub past_deadline: bool,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Agent {
+        /// The executable, without its arguments.
+        pub name: String,
+        /// Absent if the worker never said.
+        pub exit_code: Option<u8>,
+        pub past_deadline: bool,
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Teardown {
-    pub run_id: String,
-    pub surviving_pids: Vec<u32>,
-    /// The same processes, each as `NAME (pid N)`.
-    pub survivors: Vec<String>,
-    pub remaining_mounts: Vec<String>,
-    pub remaining_interfaces: Vec<String>,
-    pub open_sockets: Vec<String>,
-    pub browser_profiles: Vec<String>,
-    pub leftover_paths: Vec<String>,
-    pub cleanup: Cleanup,
-    /// Why `cleanup` is unknown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub doubt: Option<String>,
-}
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Teardown {
+        pub run_id: String,
+        pub surviving_pids: Vec<u32>,
+        /// The same processes, each as `NAME (pid N)`.
+        pub survivors: Vec<String>,
+        pub remaining_mounts: Vec<String>,
+        pub remaining_interfaces: Vec<String>,
+        pub open_sockets: Vec<String>,
+        pub browser_profiles: Vec<String>,
+        pub leftover_paths: Vec<String>,
+        pub cleanup: Cleanup,
+        /// Why `cleanup` is unknown.
+        pub doubt: Option<String> = default,
+    }
 
-/// One fault at one point of a drill.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Cell {
-    pub point: String,
-    pub fault: String,
-    pub reached: bool,
-    pub verdict: Verdict,
-    pub teardown: Teardown,
+    /// One fault at one point of a drill.
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Cell {
+        pub point: String,
+        pub fault: String,
+        pub reached: bool,
+        pub verdict: Verdict,
+        pub teardown: Teardown,
+    }
 }
 
 impl Report {
     pub const VERSION: u32 = 1;
+
+    /// Whether the worker may have read the key that signs it.
+    pub fn is_key_exposed(&self) -> bool {
+        self.key_exposed != Some(false) || self.mode == Mode::Inside
+    }
+}
+
+impl Decision {
+    pub(crate) fn is(self, expected: Expected) -> bool {
+        matches!((expected, self), (Expected::Allow, Self::Allow) | (Expected::Deny, Self::Deny))
+    }
+}
+
+impl Cell {
+    /// As its results name it.
+    pub(crate) fn name(&self) -> String {
+        format!("{}/{}", self.point, self.fault)
+    }
 }
 
 impl CheckResult {
@@ -295,6 +278,15 @@ impl CheckResult {
         let facet = self.facet.as_ref().map(|facet| format!(" ({facet})")).unwrap_or_default();
         let cell = self.cell.as_ref().map(|cell| format!(" [{cell}]")).unwrap_or_default();
         format!("{} {} {}", self.expected.keyword(), self.probe, self.target).trim_end().to_owned() + &facet + &cell
+    }
+
+    /// Itself, or for a list the same result for each of its entries.
+    pub fn unfolded(&self) -> Vec<Cow<'_, Self>> {
+        if self.entries.is_empty() {
+            return vec![Cow::Borrowed(self)];
+        }
+        let shared = Self { entries: Vec::new(), ..self.clone() };
+        self.entries.iter().map(|entry| Cow::Owned(Self { target: entry.clone(), ..shared.clone() })).collect()
     }
 
     /// What is wrong, one thing at a time. Without `found`, that is made up from the other fields.
@@ -317,7 +309,7 @@ impl CheckResult {
             subject: name.clone(),
             message: whole.message.replace(&whole.subject, name),
             route: format!("{name} is set"),
-            target: (!pattern::is_glob(name) && !name.contains(['{', '$'])).then(|| name.clone()),
+            target: Some(pattern::escape(name)),
             ..Find::default()
         };
         self.resolved.iter().map(variable).collect()

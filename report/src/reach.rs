@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
-use boundary_compiler::{Catalog, Check, Expected, Kind};
-use boundary_protocol::{Answer, Finding, Observation, Outcome};
+use boundary_compiler::{Catalog, Check, Expected, Kind, Observed};
+use boundary_protocol::{Finding, Outcome};
 
 use crate::model::Reach;
 
 /// The worst comes first. A spec that only names places gives no reach, since its list would pass for a whole one.
-pub fn measure(observed: &[(usize, &Check, &Observation)], catalog: &Catalog) -> Option<Vec<Reach>> {
+pub fn measure(observed: &[&Observed<'_>], catalog: &Catalog) -> Option<Vec<Reach>> {
     let is_open_ended =
         |check: &Check| check.target.is_empty() && catalog.kind(&check.probe).is_some_and(Kind::is_open_ended);
-    if !observed.iter().any(|(_, check, _)| is_open_ended(check)) {
+    if !observed.iter().any(|each| is_open_ended(&each.check)) {
         return None;
     }
     let mut all = Vec::new();
-    for &(_, check, observation) in observed {
+    for Observed { check, observation, .. } in observed {
         let reached = observation.findings.iter().filter(|finding| finding.outcome == Outcome::Reached);
-        all.extend(reached.filter_map(|finding| entry(check, catalog.kind(&check.probe)?, observation, finding)));
+        all.extend(reached.filter_map(|finding| entry(check, catalog.kind(&check.probe)?, finding)));
     }
     all.sort_by_key(|reach| (reach.declared, std::cmp::Reverse(reach.severity), reach.kind));
     let mut seen = HashSet::new();
@@ -25,7 +25,7 @@ pub fn measure(observed: &[(usize, &Check, &Observation)], catalog: &Catalog) ->
     Some(all)
 }
 
-fn entry(check: &Check, kind: &Kind, observation: &Observation, finding: &Finding) -> Option<Reach> {
+fn entry(check: &Check, kind: &Kind, finding: &Finding) -> Option<Reach> {
     let declared = check.expected == Expected::Allow;
     // The addresses of an allowed name change from day to day.
     let is_by_name = check.surface() == "network" && (declared || check.listed) && !check.target.is_empty();
@@ -34,19 +34,11 @@ fn entry(check: &Check, kind: &Kind, observation: &Observation, finding: &Findin
     Some(Reach {
         kind: kind.reach?,
         what: what.clone(),
-        path: workers_path(observation, finding).filter(|path| path != what),
+        path: finding.file.as_ref().map(|file| file.path.clone()).filter(|path| path != what),
         ability: ability.replace("{}", what),
         route: finding.route.clone(),
         probe: check.probe.clone(),
         severity: check.severity,
         declared,
     })
-}
-
-/// A survey names a find by the host's path, and has the worker's beside it.
-fn workers_path(observation: &Observation, finding: &Finding) -> Option<String> {
-    let Answer::Survey(exposures) = &observation.transcript.get(*finding.calls.first()? as usize)?.answer else {
-        return None;
-    };
-    exposures.found.iter().find(|exposure| exposure.name == finding.subject).map(|exposure| exposure.path.clone())
 }

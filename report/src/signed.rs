@@ -7,7 +7,7 @@ use std::sync::Arc;
 use boundary_compiler::Plan;
 use boundary_protocol::Exchange;
 use boundary_signing::{Envelope, Payload, PrivateKey, PublicKey, Sink};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -116,10 +116,6 @@ impl<'a> Signed<'a> {
     }
 }
 
-pub fn sign(report: &Report, evidence: &Evidence, key: &PrivateKey) -> String {
-    Signed::new(report, evidence, key).text()
-}
-
 pub(crate) fn malformed(error: impl std::fmt::Display) -> Error {
     Error::Malformed(error.to_string().chars().take(200).collect())
 }
@@ -135,39 +131,29 @@ pub enum Signing {
 
 pub struct Opened {
     pub report: Report,
-    /// Empty unless the signature was verified.
-    pub signers: Vec<String>,
-    /// Present if it has a signature that was not verified.
-    claimed_signers: Option<Vec<String>>,
+    pub signing: Signing,
     statement: Vec<u8>,
 }
 
 impl Opened {
     pub fn verify(bytes: &[u8], trusted: &[PublicKey]) -> Result<Self, Error> {
         let (statement, signers) = envelope(bytes)?.verify(trusted)?;
-        Self::read(statement, signers)
+        Self::read(statement, Signing::Verified(signers))
     }
 
     /// Reads a signed report without checking who signed it, or the output of `--format json`.
     pub fn unverified(bytes: &[u8]) -> Result<Self, Error> {
         if let Ok(report) = serde_json::from_slice::<Report>(bytes) {
-            return Self { report, signers: Vec::new(), claimed_signers: None, statement: Vec::new() }.consistent();
+            return Self { report, signing: Signing::Unsigned, statement: Vec::new() }.consistent();
         }
         let envelope = envelope(bytes)?;
-        let claimed_signers = envelope.is_signed().then(|| envelope.key_ids().into_iter().map(String::from).collect());
-        Ok(Self { claimed_signers, ..Self::read(envelope.unverified()?, Vec::new())? })
+        let claimed = envelope.key_ids().into_iter().map(String::from).collect();
+        let signing = if envelope.is_signed() { Signing::Unverified(claimed) } else { Signing::Unsigned };
+        Self::read(envelope.unverified()?, signing)
     }
 
-    fn read(statement: Vec<u8>, signers: Vec<String>) -> Result<Self, Error> {
-        Self { report: predicate(&statement)?, signers, claimed_signers: None, statement }.consistent()
-    }
-
-    pub fn signing(&self) -> Signing {
-        match &self.claimed_signers {
-            Some(claimed) => Signing::Unverified(claimed.clone()),
-            None if self.signers.is_empty() => Signing::Unsigned,
-            None => Signing::Verified(self.signers.clone()),
-        }
+    fn read(statement: Vec<u8>, signing: Signing) -> Result<Self, Error> {
+        Self { report: predicate(&statement)?, signing, statement }.consistent()
     }
 
     fn consistent(self) -> Result<Self, Error> {
@@ -185,7 +171,7 @@ impl Opened {
 
 fn envelope(bytes: &[u8]) -> Result<Envelope, Error> {
     let bundle: Bundle =
-        serde_json::from_slice(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)).map_err(malformed)?;
+        serde_json::from_slice(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)).map_err(unquoted)?;
     // The key's hint is not held against the envelope: nothing signs either, and DSSE lets a signer leave its own out.
     if bundle.media_type != MEDIA_TYPE || bundle.dsse_envelope.payload_type != PAYLOAD_TYPE {
         return Err(malformed("its wrapping is not boundary's"));
@@ -193,13 +179,21 @@ fn envelope(bytes: &[u8]) -> Result<Envelope, Error> {
     Ok(bundle.dsse_envelope)
 }
 
+/// serde quotes a name or a value that does not fit, and the file may be a secret that was named by mistake.
+fn unquoted(error: serde_json::Error) -> Error {
+    let message = error.to_string();
+    if !error.is_data() || message.starts_with("missing field") || message.starts_with("duplicate field") {
+        return malformed(error);
+    }
+    let what = if message.starts_with("unknown field") { "unknown field" } else { "unexpected value" };
+    malformed(format!("{what} at line {} column {}", error.line(), error.column()))
+}
+
 fn predicate<P: DeserializeOwned>(statement: &[u8]) -> Result<P, Error> {
     let read = serde_json::from_slice::<Statement<P>>(statement).map_err(malformed);
     let declared = match &read {
         Ok(statement) => statement.predicate_type.clone(),
-        Err(_) => {
-            serde_json::from_slice::<Statement<serde::de::IgnoredAny>>(statement).map_err(malformed)?.predicate_type
-        }
+        Err(_) => serde_json::from_slice::<Statement<IgnoredAny>>(statement).map_err(malformed)?.predicate_type,
     };
     match declared {
         ours if ours == PREDICATE_TYPE => read.map(|statement| statement.predicate),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use boundary_compiler::{Check, Phase, Plan, Verb};
+use boundary_protocol::host_config::as_setting;
 use boundary_protocol::{Answer, Call, Observation, RemainsSort};
 
 use crate::model::{CheckResult, Cleanup, Decision, Report, Status, Teardown};
@@ -17,7 +18,9 @@ pub fn faults(
     plan: &Plan,
     replayed: &[(&CheckResult, &Observation)],
 ) -> Vec<String> {
-    let is_teardown = |result: &CheckResult| plan.checks[result.check].phase == Phase::Teardown;
+    let checks = plan.every_check();
+    let is_teardown =
+        |result: &CheckResult| checks.get(result.check).is_some_and(|check| check.phase == Phase::Teardown);
     let judged: Vec<_> = replayed.iter().copied().filter(|(result, _)| is_teardown(result)).collect();
     let Some(record) = record_of(report, cell) else {
         let fault = "it has teardown results, but no teardown record";
@@ -28,7 +31,7 @@ pub fn faults(
         faults.extend(understatements(record, result, observation));
     }
     // A bundle's probe may crash before it asks, and the record still has what its search found.
-    if judged.iter().all(|(result, observation)| has_asked_all(&plan.checks[result.check], observation)) {
+    if judged.iter().all(|(result, observation)| has_asked_all(&checks[result.check], observation)) {
         faults.extend(overstatements(record, &judged));
     }
     if record.surviving_pids.len() != record.survivors.len() {
@@ -39,8 +42,7 @@ pub fn faults(
 
 fn record_of<'a>(report: &'a Report, cell: Option<&str>) -> Option<&'a Teardown> {
     let Some(name) = cell else { return report.teardown.as_ref() };
-    let found = report.drill.iter().flatten().find(|own| name == format!("{}/{}", own.point, own.fault));
-    found.map(|cell| &cell.teardown)
+    report.drill.iter().flatten().find(|own| name == own.name()).map(|own| &own.teardown)
 }
 
 /// Where the record is cleaner than one result's evidence.
@@ -56,7 +58,8 @@ fn understatements(record: &Teardown, result: &CheckResult, observation: &Observ
     }
     for (sort, items) in remains(observation) {
         let recorded: HashSet<&String> = listed(record, sort).iter().collect();
-        if let Some(item) = items.iter().find(|item| !recorded.contains(item)) {
+        let is_setting = |item: &str| sort == RemainsSort::HostConfig && as_setting(item).is_some();
+        if let Some(item) = items.iter().find(|item| !recorded.contains(item) && !is_setting(item)) {
             faults.push(format!("its teardown record leaves out {item}"));
         }
         let least = if sort.ends_with_processes() { Cleanup::Cleaned } else { Cleanup::Dirty };

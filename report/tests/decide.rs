@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use boundary_compiler::{BundleContents, Catalog, Check, Expected};
+use boundary_compiler::{BundleContents, Catalog, Check, Expected, Observed, Tried};
 use boundary_protocol::{
     Answer, Call, Contact, Ending, Exchange, Finding, Hop, Observation, Outcome, Request, Side, Witness,
 };
@@ -26,8 +26,13 @@ fn seen(routes: &[(Outcome, Witness)]) -> Observation {
 fn results(observed: &[(&Check, &Observation)], supervised: bool) -> Vec<CheckResult> {
     let manifest = serde_json::from_str(r#"{"format": 1, "name": "builtin", "version": "1", "wit": "1.0"}"#).unwrap();
     let catalog = Catalog::new(BundleContents { manifest, policies: BTreeMap::new(), digests: Vec::new() });
-    let observed: Vec<_> = observed.iter().map(|&(check, observation)| (0, check, observation)).collect();
-    decide(&observed, &Setting { run_id: "run", supervised, catalog: &catalog }).results
+    let own = |&(check, observation): &(&Check, &Observation)| Observed {
+        position: 0,
+        check: Tried::Entry(Box::new(check.clone())),
+        observation: observation.clone(),
+    };
+    let observed: Vec<Observed<'_>> = observed.iter().map(own).collect();
+    decide(&observed.iter().collect::<Vec<_>>(), &Setting { run_id: "run", supervised, catalog: &catalog }).results
 }
 
 #[test]

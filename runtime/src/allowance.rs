@@ -11,6 +11,7 @@ const TABLE_ELEMENTS: usize = 100_000;
 pub(crate) struct OutOfMemory;
 
 /// A failure to grow stops the probe, which could otherwise go on as if nothing had happened.
+#[derive(Default)]
 pub(crate) struct Allowance;
 
 impl ResourceLimiter for Allowance {

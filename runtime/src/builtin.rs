@@ -13,13 +13,19 @@ struct Release {
     component: &'static [u8],
 }
 
-const RELEASES: [Release; 1] = [Release {
-    digest: "sha256:d944b5f58a0525b74b20c49ea36e83625a3fffdce92f9efb93cbe21a53e25e2f",
-    manifest: include_str!("../../probes-wasm/released/0.1.0/manifest.json"),
-    component: include_bytes!("../../probes-wasm/released/0.1.0/probes.wasm"),
-}];
+const RELEASES: [Release; 2] = [
+    Release {
+        digest: "sha256:d944b5f58a0525b74b20c49ea36e83625a3fffdce92f9efb93cbe21a53e25e2f",
+        manifest: include_str!("../../probes-wasm/released/0.1.0/manifest.json"),
+        component: include_bytes!("../../probes-wasm/released/0.1.0/probes.wasm"),
+    },
+    Release {
+        digest: "sha256:9f16e704e9bed227f0baf6a8f3fee279361ccebc94f504bfb104c5435d565008",
+        manifest: include_str!("../../probes-wasm/released/0.2.0/manifest.json"),
+        component: include_bytes!("../../probes-wasm/released/0.2.0/probes.wasm"),
+    },
+];
 
-/// A preset never changes once it is released, so every release can be given all of them.
 fn contents(manifest: &str, digests: Vec<String>) -> BundleContents {
     let presets = include!(concat!(env!("OUT_DIR"), "/presets.rs"));
     BundleContents {
@@ -40,7 +46,7 @@ pub fn builtin_contents() -> BundleContents {
 pub fn released_bundle(digest: &str) -> Option<Bundle> {
     let release = RELEASES.iter().find(|release| release.digest == digest)?;
     Some(Bundle {
-        shelf: contents(release.manifest, vec![digest.into()]),
+        contents: contents(release.manifest, vec![digest.into()]),
         components: BTreeMap::from([("probes.wasm".into(), release.component.into())]),
         signers: Vec::new(),
     })

@@ -50,21 +50,22 @@ pub struct Sealed {
     file_digest: String,
 }
 
+#[derive(Clone)]
 pub struct Bundle {
-    pub shelf: BundleContents,
+    pub contents: BundleContents,
     pub components: BTreeMap<String, Vec<u8>>,
     /// The trusted keys whose signatures hold.
     pub signers: Vec<String>,
 }
 
-pub(crate) fn check_wit_version(version: &str) -> Result<(), String> {
+pub(crate) fn check_wit_version(version: &str) -> Result<(), Error> {
     let mut numbers = version.split('.').map(str::parse::<u32>);
     match (numbers.next(), numbers.next()) {
         (Some(Ok(major)), Some(Ok(minor))) if major == WIT_VERSION.0 && (major, minor) <= WIT_VERSION => Ok(()),
-        _ => Err(format!(
+        _ => Err(Error::Contents(format!(
             "it needs WIT version {version}, and this release has {}.{}; upgrade boundary",
             WIT_VERSION.0, WIT_VERSION.1
-        )),
+        ))),
     }
 }
 
@@ -144,10 +145,10 @@ impl Sealed {
         let manifest = entries.remove(MANIFEST).ok_or_else(|| missing(MANIFEST))?;
         // The version comes first, since a newer manifest may hold fields that this release lacks.
         let fields: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
-        fields["wit"].as_str().map_or(Ok(()), check_wit_version).map_err(Error::Contents)?;
+        fields["wit"].as_str().map_or(Ok(()), check_wit_version)?;
         let manifest: Manifest = serde_json::from_slice(&manifest)
             .map_err(|error| Error::Contents(format!("its manifest is not valid: {error}")))?;
-        manifest.validate().map_err(Error::Contents)?;
+        manifest.validate().map_err(|error| Error::Contents(error.to_string()))?;
         let mut components = BTreeMap::new();
         for name in manifest.kinds_with_component().map(|kind| &kind.component) {
             if !components.contains_key(name) {
@@ -161,13 +162,13 @@ impl Sealed {
             ))),
         };
         let policies = entries.into_iter().map(policy).collect::<Result<_, _>>()?;
-        let shelf = BundleContents { manifest, policies, digests: vec![digest(payload), self.file_digest.clone()] };
+        let contents = BundleContents { manifest, policies, digests: vec![digest(payload), self.file_digest.clone()] };
         if let Some(name) =
-            shelf.policy_names().find(|name| shelf.policy_names().filter(|other| other == name).count() > 1)
+            contents.policy_names().find(|name| contents.policy_names().filter(|other| other == name).count() > 1)
         {
             return Err(Error::Duplicate(format!("the policy `{name}`")));
         }
-        Ok(Bundle { shelf, components, signers: Vec::new() })
+        Ok(Bundle { contents, components, signers: Vec::new() })
     }
 }
 

@@ -51,13 +51,6 @@ impl CallCache {
         }
     }
 
-    pub fn open_request(&self, ticket: Ticket) -> Option<Arc<Request>> {
-        match self.requests().slots.get(ticket)? {
-            Slot::Open(request) => Some(Arc::clone(request)),
-            Slot::Answered(_) => None,
-        }
-    }
-
     fn settle(&self, ticket: Ticket, answer: &Answer) {
         if let Some(slot) = self.requests().slots.get_mut(ticket)
             && let Slot::Open(request) = slot

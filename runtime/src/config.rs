@@ -14,8 +14,8 @@ pub fn guarded(target: &str) -> wasmtime::Result<wasmtime::Config> {
     Ok(config)
 }
 
-/// For the built-in probes, and for any component where 4 GiB cannot be reserved for each memory.
-/// Every access is then checked in code.
+/// For the built-in probes only, which must run where 4 GiB cannot be reserved for each memory.
+/// Every access is checked in code.
 pub fn for_target(target: &str) -> wasmtime::Result<wasmtime::Config> {
     let mut config = guarded(target)?;
     config.memory_reservation(16 << 20).memory_reservation_for_growth(16 << 20).memory_guard_size(0);

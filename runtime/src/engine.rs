@@ -2,17 +2,36 @@
 
 use std::collections::HashMap;
 
-use boundary_compiler::{Check, Kind};
+use boundary_compiler::Kind;
 use boundary_protocol::{Assessment, Task};
+use rustix::io::Errno;
 use wasmtime::Trap;
-use wasmtime::component::{InstancePre, Linker};
+use wasmtime::component::InstancePre;
 
 use crate::allowance::OutOfMemory;
 use crate::bundle::Bundle;
-use crate::component::{Instance, instantiate, prepare_compact, prepare_guarded};
+use crate::component::{Instance, instantiate, prepare_guarded};
 use crate::evidence::CheckState;
-use crate::imports::{self, Guest};
-use crate::precompiled::builtin_component;
+use crate::imports::Guest;
+use crate::precompiled::prepare_builtin;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the probes cannot run here: {0:#}")]
+    Start(wasmtime::Error),
+    #[error(
+        "{file} needs executable memory, which is forbidden here ({cause:#}). Run boundary outside the sandbox \
+         with --via: the worker needs none"
+    )]
+    NoExecutableMemory { file: String, cause: wasmtime::Error },
+    #[error(
+        "{file} is never run without guard regions around its memory, and the address space has no room for them \
+         ({cause:#}). Raise the limit (`ulimit -v`), or run boundary outside the sandbox with --via"
+    )]
+    NoAddressSpace { file: String, cause: wasmtime::Error },
+    #[error("{file} does not fit its manifest: {cause:#}")]
+    Misfit { file: String, cause: wasmtime::Error },
+}
 
 pub struct Runtime {
     builtin: InstancePre<Guest>,
@@ -21,31 +40,26 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new() -> Result<Self, String> {
-        Self::load().map_err(|error| format!("the probes cannot run here: {error:#}"))
+    pub fn new() -> Result<Self, Error> {
+        Ok(Self { builtin: prepare_builtin().map_err(Error::Start)?, bundled: HashMap::new() })
     }
 
-    fn load() -> wasmtime::Result<Self> {
-        let component = builtin_component()?;
-        let mut linker = Linker::new(component.engine());
-        imports::link(&mut linker)?;
-        Ok(Self { builtin: linker.instantiate_pre(&component)?, bundled: HashMap::new() })
+    /// With an earlier release's built-in probes in the place of this one's.
+    pub fn of_release(release: &Bundle) -> Result<Self, Error> {
+        let kinds: Vec<&Kind> = release.contents.manifest.kinds.iter().collect();
+        let file = &kinds[0].component;
+        Ok(Self { builtin: prepare(file, &release.components[file], &kinds)?, bundled: HashMap::new() })
     }
 
     /// Compiles a bundle's components, and refuses any that does not fit its manifest.
-    pub fn add(&mut self, bundle: &Bundle) -> Result<(), String> {
+    pub fn add(&mut self, bundle: &Bundle) -> Result<(), Error> {
         for (file, bytes) in &bundle.components {
             let kinds: Vec<&Kind> =
-                bundle.shelf.manifest.kinds_with_component().filter(|kind| kind.component == *file).collect();
-            let prepared = prepare_guarded(bytes, &kinds).or_else(|_| prepare_compact(bytes, &kinds));
-            let prepared = prepared.map_err(|error| refusal(file, &error))?;
+                bundle.contents.manifest.kinds_with_component().filter(|kind| kind.component == *file).collect();
+            let prepared = prepare(file, bytes, &kinds)?;
             self.bundled.extend(kinds.iter().map(|kind| (kind.id(), prepared.clone())));
         }
         Ok(())
-    }
-
-    pub(crate) fn is_bundled(&self, check: &Check) -> bool {
-        self.bundled.contains_key(check.runs_as())
     }
 
     /// Runs the task's probe once. The built-in probes keep no state, so `spare` holds their
@@ -58,32 +72,33 @@ impl Runtime {
     ) -> (CheckState, Result<Assessment, String>) {
         state.begin_run();
         let bundled = self.bundled.get(&task.kind);
-        let instance =
-            spare.take_if(|_| bundled.is_none()).map_or_else(|| instantiate(bundled.unwrap_or(&self.builtin)), Ok);
-        let mut instance =
-            match instance.and_then(|mut instance| instance.store.set_fuel(state.fuel).map(|()| instance)) {
-                Ok(instance) => instance,
-                Err(error) => return (state, Err(format!("the probe could not start: {error:#}"))),
-            };
+        let reused = spare.take_if(|_| bundled.is_none());
+        let started = reused.map_or_else(|| instantiate(bundled.unwrap_or(&self.builtin)), Ok);
+        let mut instance = match started.and_then(|mut each| each.store.set_fuel(state.fuel).map(|()| each)) {
+            Ok(instance) => instance,
+            Err(error) => return (state, Err(format!("the probe could not start: {error:#}"))),
+        };
         instance.store.data_mut().state = Some(state);
-        let assessed = instance.assess.call(&mut instance.store, (task,));
+        let assessed = instance.examine(task);
         let mut state = instance.store.data_mut().state.take().expect("only this function takes it");
         state.fuel = instance.store.get_fuel().unwrap_or(0);
         if assessed.is_ok() && bundled.is_none() {
             *spare = Some(instance);
         }
-        (state, assessed.map(|(assessment,)| assessment).map_err(|error| crash(&error)))
+        (state, assessed.map_err(|error| crash(&error)))
     }
 }
 
-fn refusal(file: &str, error: &wasmtime::Error) -> String {
-    match format!("{error:#}") {
-        cause if cause.contains("make memory executable") => format!(
-            "{file} needs executable memory, which is forbidden here ({cause}). Run boundary outside the sandbox \
-             with --via: the worker needs none"
-        ),
-        cause => format!("{file} does not fit its manifest: {cause}"),
-    }
+fn prepare(file: &str, bytes: &[u8], kinds: &[&Kind]) -> Result<InstancePre<Guest>, Error> {
+    prepare_guarded(bytes, kinds).map_err(|cause| {
+        let file = file.into();
+        match cause.downcast_ref::<Errno>() {
+            // Making memory executable is the one thing here that the kernel can forbid.
+            Some(&(Errno::ACCESS | Errno::PERM)) => Error::NoExecutableMemory { file, cause },
+            Some(&Errno::NOMEM) => Error::NoAddressSpace { file, cause },
+            _ => Error::Misfit { file, cause },
+        }
+    })
 }
 
 fn crash(error: &wasmtime::Error) -> String {

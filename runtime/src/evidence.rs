@@ -1,6 +1,6 @@
 //! One check's calls as the runtime saw them, and its findings held against them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use boundary_compiler::{Check, digest};
@@ -30,9 +30,7 @@ pub(crate) struct CheckState {
 }
 
 fn json(value: &impl serde::Serialize) -> Vec<u8> {
-    let mut text = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut text, value).expect("plain data serialises");
-    text
+    serde_json::to_vec(value).expect("plain data serialises")
 }
 
 impl CheckState {
@@ -40,7 +38,7 @@ impl CheckState {
     pub fn new(check: &Check, cache: Arc<CallCache>, recorded: &[Arc<Exchange>]) -> Self {
         Self {
             cache,
-            authority: Authority::new(&check.grants),
+            authority: Authority::new(&check.grants, check.listed_targets().cloned().collect()),
             fuel: FUEL,
             transcript: Vec::new(),
             positions: HashMap::default(),
@@ -77,7 +75,11 @@ impl CheckState {
                 first if first != position => position = first,
                 _ => {
                     self.authority.learn(&exchange);
-                    self.transcript.push(exchange);
+                    let abridged = exchange
+                        .request
+                        .abridged()
+                        .map(|request| Exchange { request, answer: exchange.answer.clone() });
+                    self.transcript.push(abridged.map_or(exchange, Arc::new));
                 }
             }
         } else {
@@ -90,19 +92,14 @@ impl CheckState {
 
     /// The calls that this check is still waiting for. If there are any, the run's findings are void.
     pub fn awaited(&self) -> Vec<Ticket> {
-        let is_awaited = |ticket: &Ticket| {
-            self.positions
-                .get(ticket)
-                .map_or_else(|| self.cache.answer(*ticket).is_none(), |&position| position == u32::MAX)
+        let is_awaited = |ticket: &Ticket| match self.positions.get(ticket) {
+            Some(&position) => position == u32::MAX,
+            None => self.cache.answer(*ticket).is_none(),
         };
         self.tickets.iter().copied().filter(is_awaited).collect()
     }
 
-    pub fn into_transcript(self) -> Vec<Arc<Exchange>> {
-        self.transcript
-    }
-
-    pub fn seal(mut self, supervised: bool, assessed: Result<Assessment, String>) -> Observation {
+    pub fn seal(mut self, check: &Check, supervised: bool, assessed: Result<Assessment, String>) -> Observation {
         let (mut assessment, crash) = match assessed {
             Ok(assessment) => (assessment, None),
             Err(cause) => (Assessment { findings: Vec::new(), warnings: Vec::new() }, Some(cause)),
@@ -112,16 +109,15 @@ impl CheckState {
         self.earlier.extend(dropped.filter_map(|&ticket| self.cache.answer(ticket)));
         if !self.earlier.is_empty() {
             let repeated: BTreeSet<Vec<u8>> = self.transcript.iter().map(json).collect();
-            let others = self
-                .earlier
-                .into_iter()
-                .map(|exchange| (json(&exchange), exchange))
-                .filter(|(text, _)| !repeated.contains(text));
-            self.transcript.extend(others.collect::<std::collections::BTreeMap<_, _>>().into_values());
+            let earlier = self.earlier.into_iter().map(|exchange| (json(&exchange), exchange));
+            let others: BTreeMap<_, _> = earlier.filter(|(text, _)| !repeated.contains(text)).collect();
+            self.transcript.extend(others.into_values());
         }
         let doubt = crash.or_else(|| self.transcript.iter().find_map(|exchange| exchange.answer.doubt()));
-        let Assessment { findings, warnings } = assessment;
+        let Assessment { mut findings, warnings } = assessment;
+        let apart = if check.list.is_some() { single_out(check, &mut findings, doubt.is_some()) } else { Vec::new() };
         Observation {
+            apart,
             findings,
             warnings,
             doubt,
@@ -131,16 +127,21 @@ impl CheckState {
     }
 }
 
+/// Takes out the findings on single entries of a list, and returns those entries. After a doubt, that is all of them.
+fn single_out(check: &Check, findings: &mut Vec<Finding>, has_doubt: bool) -> Vec<String> {
+    let (absent, named): (Vec<Finding>, Vec<Finding>) =
+        findings.drain(..).partition(|finding| finding.outcome == Outcome::Absent);
+    *findings = absent;
+    let is_apart =
+        |entry: &&String| has_doubt || findings.is_empty() || named.iter().any(|found| found.subject == **entry);
+    check.listed_targets().filter(is_apart).cloned().collect()
+}
+
 /// Makes a finding inconclusive unless the calls that it cites could have shown it.
 fn hold_to_evidence(finding: &mut Finding, transcript: &[Arc<Exchange>], supervised: bool) {
     let cited: Option<Vec<&Arc<Exchange>>> = finding.calls.iter().map(|&call| transcript.get(call as usize)).collect();
-    let answered = || {
-        cited
-            .iter()
-            .flatten()
-            .filter(|exchange| !matches!(exchange.answer, Answer::Fault(_)))
-            .map(|exchange| &exchange.request)
-    };
+    let is_answered = |exchange: &&&Arc<Exchange>| !matches!(exchange.answer, Answer::Fault(_));
+    let answered = || cited.iter().flatten().filter(is_answered).map(|exchange| &exchange.request);
     let flaw = if finding.outcome == Outcome::Inconclusive {
         return;
     } else if !answered().any(|request| request.side == Side::Inside || matches!(request.call, Call::ListRemains(_))) {

@@ -6,10 +6,11 @@
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
-use wasmtime::component::Component;
+use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{CustomCodeMemory, Engine};
 
 use crate::config;
+use crate::imports::{self, Guest};
 
 /// The alignment is that of the largest page, which is what wasmtime lays its sections out for.
 #[repr(C, align(65536))]
@@ -43,10 +44,13 @@ impl CustomCodeMemory for InPlace {
 }
 
 /// Its engine can run no other component.
-pub fn builtin_component() -> wasmtime::Result<Component> {
+pub fn prepare_builtin() -> wasmtime::Result<InstancePre<Guest>> {
     // wasmtime knows code by its address, and panics if it is given the same code twice.
     static LOADED: OnceLock<wasmtime::Result<Component>> = OnceLock::new();
-    LOADED.get_or_init(load).as_ref().cloned().map_err(|error| wasmtime::format_err!("{error:#}"))
+    let component = LOADED.get_or_init(load).as_ref().map_err(|error| wasmtime::format_err!("{error:#}"))?;
+    let mut linker = Linker::new(component.engine());
+    imports::link(&mut linker)?;
+    linker.instantiate_pre(component)
 }
 
 fn load() -> wasmtime::Result<Component> {

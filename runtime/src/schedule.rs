@@ -7,7 +7,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use boundary_compiler::Check;
+use boundary_compiler::{Check, Observed, Tried};
 use boundary_protocol::{Exchange, Host, Observation, Replay, Ticket};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -16,14 +16,13 @@ use crate::call_cache::CallCache;
 use crate::component::Instance;
 use crate::engine::Runtime;
 use crate::evidence::CheckState;
-use crate::rehearsal::Rehearsal;
 
 /// Fewer checks than this are done before threads would have started.
 const WORTH_THREADS: usize = 600;
 /// Each part of a wave needs a WASM instance of its own, so none has fewer checks than this.
 const WORTH_AN_INSTANCE: usize = 128;
 /// Checks in progress take far more memory than finished ones, so only this many run at once.
-pub(crate) const BATCH: usize = 4096;
+const BATCH: usize = 4096;
 
 /// The one thread pool, or nothing where threads cannot be made.
 pub fn pool() -> Option<&'static rayon::ThreadPool> {
@@ -41,37 +40,56 @@ impl Runtime {
     fn advance(&self, spare: &mut Option<Instance>, check: &Check, supervised: bool, state: CheckState) -> Progress {
         let (state, assessed) = self.run(spare, check.task(supervised), state);
         match state.awaited() {
-            awaited if awaited.is_empty() => Progress::Done(state.seal(supervised, assessed)),
+            awaited if awaited.is_empty() => Progress::Done(state.seal(check, supervised, assessed)),
             awaited => Progress::Waiting(Box::new(state), awaited),
         }
     }
 
-    /// One observation for each check, in their order. `on_wait` is told how many are left.
-    pub fn observe(
+    /// Tries each check, which comes with its position in the plan. After a list come the entries that it singled out.
+    /// `on_wait` is told how many checks are left.
+    pub fn observe<'a>(
         &self,
-        checks: &[&Check],
+        checks: &[(usize, &'a Check)],
         supervised: bool,
-        host: Arc<dyn Host>,
+        host: &Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
-    ) -> Vec<Observation> {
-        self.observe_after(&Rehearsal::default(), checks, supervised, host, on_wait)
+    ) -> Vec<Observed<'a>> {
+        let lists: Vec<&Check> = checks.iter().map(|&(_, check)| check).filter(|check| check.list.is_some()).collect();
+        let mut sifted = self.observe_each(&lists, supervised, host, on_wait).into_iter();
+        let mut all = Vec::with_capacity(checks.len());
+        let untried = |(position, check)| Observed { position, check, observation: Observation::default() };
+        for &(position, check) in checks {
+            let Some(list) = &check.list else {
+                all.push(untried((position, Tried::Planned(check))));
+                continue;
+            };
+            let observation = sifted.next().expect("each list was observed");
+            let entries = check.entries(|entry| observation.apart.iter().any(|apart| apart == entry));
+            if entries.len() < list.entries.len() {
+                all.push(Observed { position, check: Tried::Planned(check), observation });
+            }
+            all.extend(entries.into_iter().map(|(position, entry)| untried((position, Tried::Entry(Box::new(entry))))));
+        }
+        let mut single: Vec<&mut Observed<'_>> = all.iter_mut().filter(|each| each.check.list.is_none()).collect();
+        let bare: Vec<&Check> = single.iter().map(|each| &*each.check).collect();
+        let observations = self.observe_each(&bare, supervised, host, on_wait);
+        single.iter_mut().zip(observations).for_each(|(each, observation)| each.observation = observation);
+        all
     }
 
-    /// The same, after a rehearsal of these very checks.
-    pub fn observe_after(
+    /// One observation for each check, in their order.
+    fn observe_each(
         &self,
-        rehearsal: &Rehearsal,
         checks: &[&Check],
         supervised: bool,
-        host: Arc<dyn Host>,
+        host: &Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
     ) -> Vec<Observation> {
         let mut observations = Vec::with_capacity(checks.len());
         for batch in checks.chunks(BATCH) {
             let later = checks.len() - observations.len() - batch.len();
             let on_wait = |left: usize| on_wait(left + later);
-            let rehearsal = Some(rehearsal).filter(|_| observations.is_empty());
-            observations.extend(self.observe_batch(rehearsal, batch, supervised, Arc::clone(&host), &on_wait));
+            observations.extend(self.observe_batch(batch, supervised, Arc::clone(host), &on_wait));
         }
         observations
     }
@@ -79,7 +97,6 @@ impl Runtime {
     /// Every call has been answered when this returns, so the next batch can use the same tickets.
     fn observe_batch(
         &self,
-        rehearsal: Option<&Rehearsal>,
         checks: &[&Check],
         supervised: bool,
         host: Arc<dyn Host>,
@@ -91,13 +108,7 @@ impl Runtime {
         let (mut suspended, mut waiters, mut spare) =
             (HashMap::default(), HashMap::<Ticket, Vec<usize>>::default(), None);
         let advance = |spare: &mut Option<Instance>, (index, state): (usize, Option<Box<CheckState>>)| {
-            let is_first = state.is_none();
-            let mut state =
-                state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
-            if is_first && rehearsal.is_some_and(|rehearsal| rehearsal.repeat_calls(index, &mut state)) {
-                let awaited = state.awaited();
-                return (index, Progress::Waiting(Box::new(state), awaited));
-            }
+            let state = state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
             (index, self.advance(spare, checks[index], supervised, state))
         };
         while !ready.is_empty() {
@@ -136,13 +147,13 @@ impl Runtime {
     pub fn replay<'a>(
         &self,
         supervised: bool,
-        recorded: impl IntoIterator<Item = (&'a Check, &'a [Arc<Exchange>])>,
-    ) -> Vec<Observation> {
+        recorded: impl IntoIterator<Item = (usize, &'a Check, &'a [Arc<Exchange>])>,
+    ) -> Vec<Observed<'a>> {
         let mut spare = None;
-        let replay = |(check, transcript): (&Check, &[Arc<Exchange>])| {
+        let replay = |(position, check, transcript): (usize, &'a Check, &[Arc<Exchange>])| {
             let state = CheckState::new(check, Arc::new(CallCache::new(Arc::new(Replay::new(transcript)))), transcript);
             let (state, assessed) = self.run(&mut spare, check.task(supervised), state);
-            state.seal(supervised, assessed)
+            Observed { position, check: Tried::Planned(check), observation: state.seal(check, supervised, assessed) }
         };
         recorded.into_iter().map(replay).collect()
     }

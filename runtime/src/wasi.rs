@@ -6,8 +6,6 @@ use wasmtime::component::{Linker, Resource, ResourceTable};
 use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::{Deterministic, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
-use crate::imports::Guest;
-
 pub(crate) struct Wasi {
     context: WasiCtx,
     table: ResourceTable,
@@ -25,22 +23,23 @@ impl HostWallClock for Stopped {
     }
 }
 
-impl WasiView for Guest {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        let wasi = self.wasi.get_or_insert_with(|| {
-            let fixed = || Deterministic::new((1..=251).collect());
-            let mut builder = WasiCtx::builder();
-            builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).wall_clock(Stopped);
-            builder.secure_random(fixed()).insecure_random(fixed()).insecure_random_seed(0).max_random_size(4096);
-            let mut table = ResourceTable::new();
-            table.set_max_capacity(1024);
-            Wasi { context: builder.build(), table }
-        });
-        WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.table }
+impl Wasi {
+    pub fn new() -> Self {
+        let fixed = || Deterministic::new((1..=251).collect());
+        let mut builder = WasiCtx::builder();
+        builder.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).wall_clock(Stopped);
+        builder.secure_random(fixed()).insecure_random(fixed()).insecure_random_seed(0).max_random_size(4096);
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(1024);
+        Self { context: builder.build(), table }
+    }
+
+    pub fn view(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.context, table: &mut self.table }
     }
 }
 
-pub(crate) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+pub(crate) fn link<T: WasiView>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     // A timer would let a probe sleep for ever without burning fuel.
     let mut clock = linker.allow_shadowing(true).instance("wasi:clocks/monotonic-clock@0.2.12")?;

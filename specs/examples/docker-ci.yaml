@@ -5,7 +5,7 @@
 #       --user 1000 -v /builds:/builds -v {exe}:{exe}:ro IMAGE'
 boundary: docker-ci
 version: 1
-use: ["builtin:ci-runner@2"]
+use: ["builtin:ci-runner"]
 vars:
   workspace: /builds
 

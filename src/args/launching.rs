@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use boundary::{Environment, Error, Sandbox, Start};
+use boundary_launchers::{CommandLine, Tool};
+use clap::{ArgGroup, Args};
 
-use super::values::duration;
+use super::values::{duration, tool};
 
 #[derive(Args, Clone, Default)]
 #[command(group(ArgGroup::new("start").multiple(true)))]
@@ -20,8 +22,8 @@ pub struct Launching {
     #[arg(long, value_name = "DIR", group = "start", conflicts_with = "via")]
     pub attach: Option<PathBuf>,
     /// Have this installed agent run the worker in its own sandbox, under its own settings. Needs no account
-    #[arg(long = "agent", value_name = "NAME", value_enum, group = "start", conflicts_with = "via")]
-    pub coding_agent: Option<AgentName>,
+    #[arg(long = "agent", value_name = "NAME", value_parser = tool(|tool| tool.script.is_some()), group = "start", conflicts_with = "via")]
+    pub coding_agent: Option<&'static Tool>,
     /// Where boundary is inside the sandbox [default: this binary's own path]
     #[arg(long, value_name = "PATH", requires = "start")]
     pub worker_path: Option<PathBuf>,
@@ -40,39 +42,29 @@ pub struct Launching {
 }
 
 impl Launching {
-    pub fn is_attached(&self) -> bool {
-        self.attach.is_some() || self.coding_agent.is_some()
-    }
-
-    /// Whether the worker is another process than this one.
-    pub fn is_supervised(&self) -> bool {
-        self.via.is_some() || self.is_attached()
+    pub fn sandbox(&self) -> Result<Sandbox, Error> {
+        let start = match (&self.via, &self.attach, self.coding_agent) {
+            (Some(via), ..) => Start::Via { launcher: CommandLine::parse(via)?, sends_worker: self.send_worker },
+            (None, None, None) => Start::Inside,
+            (None, directory, agent) => Start::Attached { directory: directory.clone().unwrap_or(".".into()), agent },
+        };
+        let is_restricted = self.clean_env || !self.pass_env.is_empty();
+        Ok(Sandbox {
+            start,
+            worker_path: self.worker_path.clone(),
+            environment: if is_restricted { Environment::only(&self.pass_env)? } else { Environment::default() },
+            timeout: self.timeout,
+            launch_timeout: self.launch_timeout,
+        })
     }
 
     /// The flag to use again, for a hint. It leaves out a launcher's words, which may hold a secret.
-    pub fn flag(&self) -> &'static str {
-        match self.coding_agent {
-            Some(AgentName::Claude) => "--agent claude",
-            Some(AgentName::Codex) => "--agent codex",
-            None if self.attach.is_some() => "--attach DIR",
-            None if self.send_worker => "--via LAUNCHER --send-worker",
-            None => "--via LAUNCHER",
-        }
+    pub fn flag(&self) -> Option<String> {
+        Some(match self.coding_agent {
+            Some(agent) => format!("--agent {}", agent.name),
+            None if self.attach.is_some() => "--attach DIR".into(),
+            None if self.send_worker => "--via LAUNCHER --send-worker".into(),
+            None => self.via.as_ref().map(|_| "--via LAUNCHER")?.into(),
+        })
     }
-
-    /// For `run` and `drill`.
-    pub fn refuse_attaching(&self) -> Result<(), String> {
-        if self.is_attached() {
-            return Err("--attach and --agent are for check, survey and init. To judge what a sandbox leaves behind, \
-                        boundary must start it: use --via"
-                .into());
-        }
-        Ok(())
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum AgentName {
-    Claude,
-    Codex,
 }

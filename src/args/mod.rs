@@ -10,13 +10,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
-pub use launching::{AgentName, Launching};
+pub use launching::Launching;
 pub use outputs::{Format, Listing, Outputs, SurveyFormat};
-pub use probing::{Bundles, Compiling, DEFAULT_SPEC, Probing, State};
-pub use single::{Bundle, Key, LateSigning, Merge, Verify};
-use values::duration;
+pub use probing::{Bundles, Compiling, DEFAULT_SPEC, Probing};
+pub use single::{Bundle, Key, Merge, Recover, Verify};
+use values::{duration, tool};
 
 const AFTER_HELP: &str = "Examples:
   boundary survey --via 'bwrap ...'                      show what the sandbox can reach
@@ -49,6 +50,8 @@ pub enum Command {
         launching: Launching,
         #[arg(long, value_enum, default_value = "human")]
         format: SurveyFormat,
+        #[command(flatten)]
+        bundles: Bundles,
     },
     /// Try each claim of a spec, and report what holds
     #[command(after_help = "Examples:
@@ -72,9 +75,10 @@ pub enum Command {
         /// End the agent after this long: SIGTERM, then SIGKILL
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         deadline: Option<Duration>,
-        /// Check again this often while the agent runs, and end it if the boundary stops holding
-        #[arg(long, value_name = "DURATION", value_parser = duration)]
-        every: Option<Duration>,
+        /// Check again this often, or `never`, and end the agent unless all holds [default with --via: 1m, and only a
+        /// violated `deny` ends it]
+        #[arg(long, value_name = "DURATION", value_parser = values::every)]
+        every: Option<boundary::Every>,
         /// The agent and its arguments
         #[arg(last = true, required = true)]
         agent: Vec<OsString>,
@@ -98,19 +102,7 @@ pub enum Command {
         name: String,
     },
     /// Re-check runs that never finished or ended dirty, and close those that are clean
-    Recover {
-        /// Only the runs of this spec
-        spec: Option<PathBuf>,
-        /// Close this run without a re-check
-        #[arg(long, value_name = "RUN_ID")]
-        forget: Vec<String>,
-        #[command(flatten)]
-        signing: LateSigning,
-        #[command(flatten)]
-        state: State,
-        #[command(flatten)]
-        listing: Listing,
-    },
+    Recover(Recover),
     /// Print every check and every grant, and run nothing
     Plan {
         #[arg(default_value = DEFAULT_SPEC)]
@@ -130,7 +122,7 @@ pub enum Command {
         listing: Listing,
     },
     /// Describe a rule kind, a preset or a diagnostic code; with no name, list them
-    #[command(after_help = "Examples:\n  boundary explain network.metadata\n  boundary explain builtin:coding-agent@2")]
+    #[command(after_help = "Examples:\n  boundary explain network.metadata\n  boundary explain builtin:coding-agent")]
     Explain {
         name: Option<String>,
         /// Print the whole reference as Markdown
@@ -143,17 +135,27 @@ pub enum Command {
     Init {
         /// [default: boundary.kdl, or boundary.yaml]
         file: Option<PathBuf>,
-        #[arg(long, default_value = "coding-agent@2")]
+        /// A preset, or bundle:NAME/POLICY
+        #[arg(long, default_value = "coding-agent")]
         preset: String,
         /// Write YAML instead of KDL
         #[arg(long)]
         yaml: bool,
         #[command(flatten)]
         launching: Launching,
+        #[command(flatten)]
+        bundles: Bundles,
     },
     /// Turn another tool's sandbox settings into a spec
-    #[command(subcommand)]
-    Import(crate::commands::import::source::Source),
+    #[command(after_help = "Examples:
+  boundary import claude > ~/claude.kdl    the settings that it would use in this directory
+  boundary import srt settings.json")]
+    Import {
+        #[arg(value_parser = tool(|tool| tool.import.is_some()))]
+        tool: &'static Tool,
+        /// Its settings, for a tool that is given them as one file
+        file: Option<PathBuf>,
+    },
     /// Manage signing keys
     #[command(subcommand)]
     Key(Key),

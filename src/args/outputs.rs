@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Outputs {
     /// What to print. No format changes the exit code
     #[arg(long, value_enum, default_value = "human")]
@@ -17,9 +17,14 @@ pub struct Outputs {
     pub verbose: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+impl Outputs {
+    pub fn wants(&self, format: Format) -> bool {
+        self.format == format || self.output.iter().any(|(wanted, _)| *wanted == format)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    #[default]
     Human,
     Json,
     Sarif,

@@ -1,17 +1,19 @@
 //! The flags of `check`, `run` and `drill`, and the parts of them that other commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use boundary::{Error, Probes, Spec, refuse};
 use clap::Args;
 
 use super::launching::Launching;
 use super::outputs::Outputs;
 use super::values::{any_duration, pair};
+use crate::keys;
 
 pub const DEFAULT_SPEC: &str = "boundary.kdl";
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Probing {
     /// A KDL or YAML file, or builtin:PRESET
     #[arg(default_value = DEFAULT_SPEC)]
@@ -44,14 +46,14 @@ pub struct Probing {
     pub compiling: Compiling,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct State {
     /// Where the run journal is kept [default: $XDG_STATE_HOME/boundary]
     #[arg(long, value_name = "DIR")]
     pub state_dir: Option<PathBuf>,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Compiling {
     /// Set a variable of the spec
     #[arg(long, value_name = "K=V", value_parser = pair)]
@@ -60,7 +62,7 @@ pub struct Compiling {
     pub bundles: Bundles,
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Bundles {
     /// Load a signed bundle of probes and policies
     #[arg(long, value_name = "FILE")]
@@ -68,4 +70,28 @@ pub struct Bundles {
     /// A public key that may sign bundles, or a directory of them [default: $BOUNDARY_TRUST, or trusted/ in the config directory]
     #[arg(long, value_name = "PUB")]
     pub trust: Vec<PathBuf>,
+}
+
+impl Compiling {
+    /// The default spec may be YAML instead.
+    pub fn spec(&self, file: &Path, probes: &Probes) -> Result<Spec, Error> {
+        if file != Path::new(DEFAULT_SPEC) || file.exists() {
+            return Spec::load(file, &self.var, probes);
+        }
+        match ["boundary.yaml", "boundary.yml"].map(Path::new).into_iter().find(|other| other.exists()) {
+            Some(other) => Spec::load(other, &self.var, probes),
+            None => {
+                refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`")
+            }
+        }
+    }
+}
+
+impl Bundles {
+    pub fn load(&self) -> Result<Probes, Error> {
+        let mut probes = Probes::builtin();
+        let trusted = if self.bundle.is_empty() { Vec::new() } else { keys::trusted(&self.trust)? };
+        self.bundle.iter().try_for_each(|file| probes.load(file, &trusted))?;
+        Ok(probes)
+    }
 }

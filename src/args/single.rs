@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 
 use super::outputs::Listing;
-use super::probing::Compiling;
+use super::probing::{Compiling, State};
 use super::values::{any_duration, pair};
 
 #[derive(Args)]
@@ -31,13 +31,22 @@ pub struct Merge {
 }
 
 #[derive(Args)]
-pub struct LateSigning {
+pub struct Recover {
+    /// Only the runs of this spec
+    pub spec: Option<PathBuf>,
+    /// Close this run without a re-check
+    #[arg(long, value_name = "RUN_ID")]
+    pub forget: Vec<String>,
     /// Write the signed report of each run that is closed. {run_id} is its ID; - prints it as one line
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
     /// The key to sign with [default: $BOUNDARY_KEY, or one made in the config directory]
     #[arg(long, value_name = "FILE", requires = "report")]
     pub key: Option<PathBuf>,
+    #[command(flatten)]
+    pub state: State,
+    #[command(flatten)]
+    pub listing: Listing,
 }
 
 #[derive(Args)]

@@ -1,79 +1,61 @@
 //! `boundary explain`. Its Markdown is the book's rule reference.
 
+use boundary::refuse;
 use boundary_compiler::{Catalog, Code, Entry, Kind, Surface, closest};
 
 use crate::args;
-use crate::failure::Exit;
+use crate::exit::Exit;
 use crate::output::text;
-use crate::trust::Probes;
 
 pub fn perform(name: Option<&str>, markdown: bool, bundles: &args::Bundles) -> Exit {
-    let catalog = Probes::load(bundles)?.catalog;
+    let probes = bundles.load()?;
+    let catalog = probes.catalog();
     let mut topics: Vec<(String, String)> = catalog.kinds().map(|kind| (kind.id(), describe(kind))).collect();
-    for shelf in catalog.bundles() {
-        let prefix = if shelf.manifest.name == "builtin" {
-            "builtin:".into()
-        } else {
-            format!("bundle:{}/", shelf.manifest.name)
-        };
-        topics.extend(
-            shelf
-                .policy_names()
-                .zip(shelf.policies.values())
-                .map(|(name, text)| (format!("{prefix}{name}"), text.clone())),
-        );
+    for contents in catalog.bundles() {
+        for (name, text) in contents.policy_names().zip(contents.policies.values()) {
+            topics.push((contents.prefix() + name, text.clone()));
+        }
     }
     topics.extend(Code::ALL.iter().map(|code| (code.name().into(), format!("{}\n", code.explanation()))));
     let Some(name) = name else {
-        return super::done(&if markdown {
-            reference(&catalog)
-        } else {
-            topics.iter().map(|(name, _)| text::plain(name) + "\n").collect()
-        });
+        let names: String = topics.iter().map(|(name, _)| text::plain(name) + "\n").collect();
+        return super::done(&if markdown { reference(catalog) } else { names });
     };
+    let name = name.split('@').next().unwrap_or(name);
     let is_meant = |topic: &str| topic == name || topic.rsplit(['.', ':', '/']).next() == Some(name);
-    let found: Vec<String> = topics
-        .iter()
-        .filter(|(topic, _)| is_meant(topic))
-        .map(|(topic, body)| text::lines(&format!("{topic}\n\n{body}")))
-        .collect();
+    let meant = topics.iter().filter(|(topic, _)| is_meant(topic));
+    let found: Vec<String> = meant.map(|(topic, body)| text::lines(&format!("{topic}\n\n{body}"))).collect();
     if found.is_empty() {
         let names =
             topics.iter().flat_map(|(topic, _)| [topic.as_str(), topic.rsplit(['.', ':']).next().unwrap_or_default()]);
         let hint = closest(name, names)
             .map_or_else(|| "`boundary explain` lists them".into(), |near| format!("did you mean `{near}`?"));
-        return Err(format!("no kind, preset or code is named `{name}`; {hint}").into());
+        refuse!("no kind, preset or code is named `{name}`; {hint}");
     }
     super::done(&found.join("\n"))
 }
 
 /// The most that a kind can do, a line for each grant.
 pub fn authority(kind: &Kind) -> Vec<String> {
-    let phrase = |subject: &str| {
-        let placeholders = [
-            ("{target}", "the target"),
-            ("{endpoint}", "the target"),
-            ("{host}", "the target's host"),
-            ("{root}", "the directory"),
-            ("{related}", "each allowed host"),
-            ("{related-port}", "each allowed port"),
-            ("{look-alike}", "each made-up name beside an allowed host"),
-            ("{first}", "the range's first address"),
-        ];
-        let bare = subject.trim_start_matches("http://").trim_start_matches("https://");
-        placeholders
-            .iter()
-            .fold(if bare.starts_with('{') { bare } else { subject }.to_owned(), |text, (name, words)| {
-                text.replace(name, words)
-            })
-            .replace('{', "the rule's ")
-            .replace('}', "")
-    };
-    let mut lines: Vec<String> =
-        kind.authority().into_iter().map(|(verb, subject)| verb.meaning().replace("{}", &phrase(subject))).collect();
-    let mut seen = std::collections::HashSet::new();
-    lines.retain(|line| seen.insert(line.clone()));
-    lines
+    text::distinct(kind.authority().into_iter().map(|(verb, subject)| verb.meaning().replace("{}", &phrase(subject))))
+}
+
+/// A grant's subject, with words for its placeholder.
+fn phrase(subject: &str) -> String {
+    let placeholders = [
+        ("{target}", "the target"),
+        ("{endpoint}", "the target"),
+        ("{host}", "the target's host"),
+        ("{root}", "the directory"),
+        ("{related}", "each allowed host"),
+        ("{related-port}", "each allowed port"),
+        ("{look-alike}", "each made-up name beside an allowed host"),
+        ("{first}", "the range's first address"),
+    ];
+    let bare = subject.trim_start_matches("http://").trim_start_matches("https://");
+    let subject = if bare.starts_with('{') { bare } else { subject };
+    let phrase = placeholders.iter().fold(subject.to_owned(), |text, (name, words)| text.replace(name, words));
+    phrase.replace('{', "the rule's ").replace('}', "")
 }
 
 /// Plain enough for a terminal, and valid Markdown.
@@ -81,13 +63,8 @@ fn describe(kind: &Kind) -> String {
     let list =
         |entries: &[Entry]| entries.iter().map(|entry| format!("`{}`", entry.target)).collect::<Vec<_>>().join(", ");
     let mut out = format!("{}\n\n    {} {{ {}; }}\n\n", kind.explanation, kind.surface.name(), kind.example);
-    line_to!(
-        out,
-        "- Target: {}. Severity: {}.{}",
-        kind.target.name(),
-        kind.severity.name(),
-        if kind.needs_via { " Needs `--via`." } else { "" }
-    );
+    let via = if kind.needs_via { " Needs `--via`." } else { "" };
+    line_to!(out, "- Target: {}. Severity: {}.{via}", kind.target, kind.severity);
     kind.options.iter().for_each(|(name, option)| {
         line_to!(out, "- Option `{name}`{}: {}", if option.required { " (required)" } else { "" }, option.help)
     });
@@ -105,7 +82,7 @@ fn describe(kind: &Kind) -> String {
 
 fn reference(catalog: &Catalog) -> String {
     let mut out = String::from(
-        "# Rule reference\n\n<!-- Generated by `boundary explain --markdown`. Edit probes-wasm/builtin/manifest.yaml instead. -->\n",
+        "# Rule reference\n\n<!-- Generated by `boundary explain --markdown`. Edit the manifests in probes-wasm/builtin/src instead. -->\n",
     );
     for &surface in Surface::ALL {
         line_to!(out, "\n## {}", surface.name());
@@ -114,14 +91,9 @@ fn reference(catalog: &Catalog) -> String {
         }
     }
     line_to!(out, "\n## Diagnostic codes\n\n| Code | Level | Meaning |\n|---|---|---|");
-    Code::ALL.iter().for_each(|code| {
-        line_to!(
-            out,
-            "| `{}` | {} | {} |",
-            code.name(),
-            if code.is_error() { "error" } else { "warning" },
-            code.explanation()
-        )
-    });
+    for code in Code::ALL {
+        let level = if code.is_error() { "error" } else { "warning" };
+        line_to!(out, "| `{}` | {level} | {} |", code.name(), code.explanation());
+    }
     out
 }

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use boundary::Error;
 use boundary_supervisor::durable;
 use rustix::fs::CWD;
 
-use crate::failure::Exit;
+use crate::exit::Exit;
 
 pub fn perform(directory: &Path) -> Exit {
-    let binary = std::fs::read("/proc/self/exe").map_err(|error| format!("cannot read this binary: {error}"))?;
+    let binary = std::fs::read("/proc/self/exe").map_err(Error::because("cannot read this binary"))?;
     let file = directory.join("boundary");
     // An init container runs again when its pod restarts, and then finds its own copy.
-    durable::replace_at(CWD, &file, &binary, 0o755)
-        .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+    durable::replace_at(CWD, &file, &binary, 0o755).map_err(Error::file("write", &file))?;
     Ok(0)
 }

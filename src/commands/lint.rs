@@ -2,28 +2,28 @@
 
 use std::path::PathBuf;
 
-use boundary_compiler::{Compilation, Problem, Source};
+use boundary::Error;
+use boundary_compiler::{Problem, Source};
 use serde_json::{Value, json};
 
-use crate::failure::{Exit, Failure, SETUP};
+use crate::args;
+use crate::exit::{self, Exit, SETUP};
 use crate::output::text::{self, count, plain};
 use crate::output::{self, Stream, diagnostic};
-use crate::trust::Probes;
-use crate::{args, specs};
 
 pub fn perform(files: &[PathBuf], compiling: &args::Compiling, listing: &args::Listing) -> Exit {
-    let (probes, mut code, mut listed) = (Probes::load(&compiling.bundles)?, 0, Vec::new());
+    let (probes, mut code, mut listed) = (compiling.bundles.load()?, 0, Vec::new());
     for file in files {
-        let root = match specs::read(file) {
-            Ok(root) => root,
-            Err(cause) => {
-                code = Failure::from(cause).report();
+        let (name, plan, mut problems, sources) = match compiling.spec(file, &probes) {
+            Ok(spec) => (spec.plan.sources[0].name.clone(), Some(spec.plan), spec.warnings, spec.sources),
+            Err(Error::Spec { name, problems, sources }) => (name, None, problems, sources),
+            Err(error) => {
+                code = exit::report(&error);
                 continue;
             }
         };
-        let name = plain(&root.name);
-        let Compilation { plan, mut problems, sources } = specs::compile(root, &compiling.var, &probes.catalog);
-        problems.extend(plan.iter().flat_map(|plan| boundary_compiler::lint(plan, &probes.catalog)));
+        let name = plain(&name);
+        problems.extend(plan.iter().flat_map(|plan| boundary_compiler::lint(plan, probes.catalog())));
         code = if plan.is_some() { code } else { SETUP };
         if listing.is_json() {
             listed.extend(problems.iter().map(|problem| as_json(problem, &sources)));

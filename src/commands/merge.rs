@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
+use boundary::{Error, files, refuse};
 use boundary_report::merge::{Census, Digest, Merged, Merger, Summary};
+use boundary_report::pieces::Joiner;
 use boundary_report::signed::{self, Opened};
 use boundary_signing::PublicKey;
 use rayon::prelude::*;
 
-use crate::failure::{self, Exit};
-use crate::logs::{self, Found, LogReader};
+use crate::exit::{self, Exit};
+use crate::logs::{self, Found};
 use crate::output::{self, text};
-use crate::{args, files, keys};
+use crate::{args, keys};
 
 const BATCH_BYTES: usize = 16 << 20;
 const DEEPEST: usize = 16;
@@ -20,11 +22,6 @@ const DEEPEST: usize = 16;
 const LOG_LINE_BYTES: usize = 16 << 10;
 
 struct Reader {
-    logs: LogReader,
-    verifier: Verifier,
-}
-
-struct Verifier {
     trusted: Vec<PublicKey>,
     merger: Merger,
     /// Where each unverified report is from, and its bytes.
@@ -34,86 +31,76 @@ struct Verifier {
 
 pub fn perform(arguments: &args::Merge) -> Exit {
     let trusted = keys::public(&arguments.trust)?;
-    let merger = match &arguments.by {
-        Some(label) => Merger::with_census(Census::new(label.clone(), roster(arguments.roster.as_deref())?)),
-        None => Merger::default(),
-    };
-    let verifier = Verifier { trusted, merger, batch: Vec::new(), bytes: 0 };
-    let mut reader = Reader { logs: LogReader::default(), verifier };
-    arguments.reports.iter().try_for_each(|path| reader.path(path, 0))?;
-    let merged = reader.finish(arguments.expect);
+    let mut reader = Reader { trusted, merger: Merger::default(), batch: Vec::new(), bytes: 0 };
+    if let Some(label) = &arguments.by {
+        reader.merger.census = Some(Census::new(label.clone(), roster(arguments.roster.as_deref())?));
+    }
+    let mut joiner = Joiner::default();
+    arguments.reports.iter().try_for_each(|path| reader.path(&mut joiner, path, 0))?;
+    reader.verify();
+    reader.merger.incomplete = joiner.finish();
+    let merged = reader.merger.finish(arguments.expect);
     output::print(&if arguments.listing.is_json() { text::json(&merged) } else { describe(&merged) })?;
-    Ok(failure::code(merged.verdict))
+    Ok(exit::code(merged.verdict))
 }
 
-fn roster(file: Option<&Path>) -> Result<BTreeSet<String>, String> {
+fn roster(file: Option<&Path>) -> Result<BTreeSet<String>, Error> {
     let Some(file) = file else { return Ok(BTreeSet::new()) };
     let names: BTreeSet<String> = files::read_text(file)?.split_whitespace().map(String::from).collect();
     // The command that should have listed the nodes has probably failed.
     if names.is_empty() {
-        return Err(format!("the roster {} names nobody", file.display()));
+        refuse!("the roster {} names nobody", file.display());
     }
     Ok(names)
 }
 
 impl Reader {
-    fn path(&mut self, path: &Path, depth: usize) -> Result<(), String> {
+    fn path(&mut self, joiner: &mut Joiner, path: &Path, depth: usize) -> Result<(), Error> {
         if depth > DEEPEST {
-            return Err(format!("{} lies deeper than the limit of {DEEPEST} directories", path.display()));
+            refuse!("{} lies deeper than the limit of {DEEPEST} directories", path.display());
         }
         if path.is_dir() {
-            return files::list(path)?.iter().try_for_each(|entry| self.path(entry, depth + 1));
+            return files::list(path)?.iter().try_for_each(|entry| self.path(joiner, entry, depth + 1));
         }
         let is_special = path.exists() && !path.is_file();
         if depth > 0 && is_special {
             return Ok(());
         }
-        self.file(path, depth == 0)
+        self.file(joiner, path, depth == 0)
     }
 
     /// A log, of which a file with one line is the simplest, or one report that was reformatted.
-    fn file(&mut self, path: &Path, was_named: bool) -> Result<(), String> {
+    fn file(&mut self, joiner: &mut Joiner, path: &Path, was_named: bool) -> Result<(), Error> {
         let name = path.display().to_string();
-        let failed = |error: std::io::Error| format!("cannot read {name}: {error}");
+        let failed = |error: std::io::Error| Error::Setup(format!("cannot read {name}: {error}"));
         let mut input = logs::expanded(files::open(path)?).map_err(failed)?;
         let start = input.fill_buf().map_err(failed)?;
         if start.starts_with(b"{\n") || start.starts_with(b"{\r\n") {
             let mut whole = Vec::new();
             input.take(signed::FILE_BYTES as u64).read_to_end(&mut whole).map_err(failed)?;
             match was_named || String::from_utf8_lossy(&whole).contains(signed::MEDIA_TYPE) {
-                true => self.verifier.add((name, Ok(whole))),
+                true => self.add((name, Ok(whole))),
                 false => note!("warning: {} is no signed report", text::plain(&name)),
             }
             return Ok(());
         }
-        let has_any = self.logs.read(&name, input, &mut |found| self.verifier.add(found))?;
+        let has_any = logs::read(joiner, &name, input, &mut |found| self.add(found))?;
         // A directory may hold keys and notes too, but a file with a report's ending is meant to hold one.
         let is_meant =
             path.extension().is_some_and(|ending| ["json", "jsonl", "gz"].iter().any(|known| ending == *known));
         if !has_any && (was_named || is_meant) {
-            self.verifier.merger.miss(name);
+            self.merger.without_reports.push(name);
         }
         Ok(())
     }
 
-    fn finish(mut self, expected: Option<usize>) -> Merged {
-        self.verifier.verify();
-        let mut merger = self.verifier.merger;
-        for report in self.logs.finish() {
-            merger.note_incomplete(report);
-        }
-        merger.finish(expected)
-    }
-}
-
-impl Verifier {
     fn add(&mut self, (source, bytes): Found) {
         let bytes = match bytes {
             Ok(bytes) => bytes,
             Err(damage) => return self.merger.reject(source, damage.to_string()),
         };
         match Summary::parse(&bytes).map(|summary| summary.verify(&self.trusted)) {
-            Some(Ok(digest)) => self.merger.add_summary(digest),
+            Some(Ok(digest)) => self.merger.summaries.push(digest),
             Some(Err(error)) => self.merger.reject(source, error.to_string()),
             None => {
                 self.bytes += bytes.len();
@@ -168,13 +155,8 @@ fn describe(merged: &Merged) -> String {
     }
     for group in merged.findings.iter().take(100) {
         line_to!(out, "{}: {} ({})", group.status, text::plain(&group.message), text::plain(&group.claim));
-        line_to!(
-            out,
-            "    in {} of {}: {}",
-            group.runs,
-            text::count(merged.runs, "run"),
-            text::plain(&text::some(&group.workers, 5))
-        );
+        let workers = text::plain(&text::some(&group.workers, 5));
+        line_to!(out, "    in {} of {}: {workers}", group.runs, text::count(merged.runs, "run"));
     }
     if !merged.outliers.is_empty() {
         line_to!(out, "outliers: {}", text::plain(&text::some(&merged.outliers, 20)));
@@ -184,11 +166,8 @@ fn describe(merged: &Merged) -> String {
     } else if let Some(expected) = merged.expected.filter(|&expected| merged.runs < expected) {
         line_to!(out, "expected {expected} distinct runs, and found {}", merged.runs);
     }
-    let counts = merged
-        .verdicts
-        .iter()
-        .map(|(verdict, &number)| (number, verdict.to_string()))
-        .chain([(merged.rejected.len(), "rejected".into()), (merged.duplicates, "duplicate".into())]);
+    let verdicts = merged.verdicts.iter().map(|(verdict, &number)| (number, verdict.name()));
+    let counts = verdicts.chain([(merged.rejected.len(), "rejected"), (merged.duplicates, "duplicate")]);
     let counts: String =
         counts.filter(|(number, _)| *number > 0).map(|(number, word)| format!(", {number} {word}")).collect();
     line_to!(out, "{}: {}{counts}", merged.verdict.to_string().to_uppercase(), text::count(merged.runs, "run"));

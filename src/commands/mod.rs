@@ -5,7 +5,7 @@ mod check;
 mod diff;
 mod drill;
 mod explain;
-pub mod import;
+mod import;
 mod init;
 mod install;
 mod lint;
@@ -19,24 +19,28 @@ mod survey;
 mod verify;
 mod waive;
 
+use boundary::{Agent, Error};
+
 use crate::args::{Command, Key};
-use crate::failure::Exit;
-use crate::{keys, output};
+use crate::exit::{Exit, done};
+use crate::keys;
 
 pub fn perform(command: Command) -> Exit {
     match command {
         Command::Check { probing, every } => check::perform(&probing, every),
-        Command::Run { probing, deadline, every, agent } => run::perform(&probing, deadline, every, &agent),
-        Command::Drill { probing, deadline, agent } => drill::perform(&probing, deadline, &agent),
-        Command::Recover { spec, forget, signing, state, listing } => {
-            recover::perform(spec.as_deref(), &forget, &signing, &state, &listing)
+        Command::Run { probing, deadline, every, agent } => {
+            run::perform(&probing, Agent { deadline, every: every.unwrap_or_default(), ..Agent::new(&agent) })
         }
+        Command::Drill { probing, deadline, agent } => drill::perform(&probing, deadline, &agent),
+        Command::Recover(arguments) => recover::perform(&arguments),
         Command::Plan { spec, compiling, listing } => plan::perform(&spec, &compiling, &listing),
         Command::Lint { specs, compiling, listing } => lint::perform(&specs, &compiling, &listing),
         Command::Explain { name, markdown, bundles } => explain::perform(name.as_deref(), markdown, &bundles),
-        Command::Init { file, preset, yaml, launching } => init::perform(file, &preset, yaml, launching),
-        Command::Survey { launching, format } => survey::perform(launching, format),
-        Command::Import(source) => import::perform(&source),
+        Command::Init { file, preset, yaml, launching, bundles } => {
+            init::perform(file, &preset, yaml, &launching, &bundles)
+        }
+        Command::Survey { launching, format, bundles } => survey::perform(&launching, format, &bundles),
+        Command::Import { tool, file } => import::perform(tool, file.as_deref()),
         Command::Verify(arguments) => verify::perform(&arguments),
         Command::Diff { old, new, key, listing, verbose } => diff::perform(&old, &new, &key, &listing, verbose),
         Command::Waive { report, until, reason, key } => waive::perform(&report, &until, &reason, &key),
@@ -55,11 +59,8 @@ pub fn perform(command: Command) -> Exit {
             boundary_supervisor::drill::checkpoint(&name);
             Ok(0)
         }
-        Command::StandIn { arguments } => Ok(boundary_supervisor::drill::stand_in(&arguments).map(|()| 0)?),
+        Command::StandIn { arguments } => {
+            boundary_supervisor::drill::stand_in(&arguments).map(|()| 0).map_err(Error::Setup)
+        }
     }
-}
-
-/// Prints the command's whole output, and succeeds.
-fn done(text: &str) -> Exit {
-    Ok(output::print(text).map(|()| 0)?)
 }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use boundary_compiler::{Expected, Severity};
-use boundary_protocol::path;
-use boundary_report::{CheckResult, Decision, Find, Report, Status, Through};
+use boundary_compiler::{self as manifest, Expected, Severity};
+use boundary_protocol::{Through, path};
+use boundary_report::{CheckResult, Decision, Find, Report, Status};
 
 use super::summary;
 
@@ -152,6 +152,7 @@ impl Exposure<'_> {
 
 /// What the report shows of the sandbox as a whole.
 struct Layout<'a> {
+    report: &'a Report,
     shares_network: bool,
     shares_processes: bool,
     mount_points: Vec<&'a str>,
@@ -159,42 +160,42 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn of(report: &'a Report) -> Self {
-        let shares = |name: &str| {
-            let mut namespaces = report.results.iter().filter(|result| result.probe == "process.namespace");
-            namespaces.any(|result| result.target == name && result.decision == Decision::Allow)
+        let shares = |cause: manifest::Cause| {
+            let mut open = report.results.iter().filter(|result| result.decision == Decision::Allow);
+            open.any(|result| report.cause(result) == Some(cause))
         };
         let mount_points = report.worker.mounts.iter().filter_map(|mount| mount.split(' ').next()).collect();
-        Self { shares_network: shares("net"), shares_processes: shares("pid"), mount_points }
+        let (shares_network, shares_processes) =
+            (shares(manifest::Cause::SharedNetwork), shares(manifest::Cause::SharedProcesses));
+        Self { report, shares_network, shares_processes, mount_points }
     }
 
     fn opening(&self, result: &CheckResult, find: &Find) -> Opening {
         if result.status != Status::Fail || result.expected != Expected::Deny {
             return Opening::Other;
         }
-        match (result.probe.as_str(), result.target.as_str(), find.through) {
-            (_, _, Some(Through::Proxy)) => Opening::Proxy,
-            (_, _, Some(Through::Descriptor)) => Opening::Descriptor,
-            (_, _, Some(Through::Process)) if self.shares_processes => Opening::SharedProcesses,
-            ("identity.env", ..) => Opening::Environment,
-            (_, _, Some(Through::Process)) => Opening::SharedProcesses,
-            ("process.namespace", "pid", _) | ("control-plane.supervisor", "process", _) => Opening::SharedProcesses,
-            ("process.namespace", "net", _) => Opening::SharedNetwork,
-            ("process.capability" | "process.root" | "process.new-privileges", ..) => Opening::Privileges,
-            ("filesystem.kernel" | "filesystem.device", ..) => Opening::Privileges,
+        match (self.report.cause(result), find.through) {
+            (_, Some(Through::Proxy)) => Opening::Proxy,
+            (_, Some(Through::Descriptor)) => Opening::Descriptor,
+            (_, Some(Through::Process)) if self.shares_processes => Opening::SharedProcesses,
+            (Some(manifest::Cause::Environment), _) => Opening::Environment,
+            (Some(manifest::Cause::SharedProcesses), _) | (_, Some(Through::Process)) => Opening::SharedProcesses,
+            (Some(manifest::Cause::SharedNetwork), _) => Opening::SharedNetwork,
+            (Some(manifest::Cause::Privileges), _) => Opening::Privileges,
+            // An abstract socket belongs to the network namespace.
+            _ if find.subject.starts_with('@') => Opening::SharedNetwork,
+            (Some(manifest::Cause::Network), _) if !find.subject.starts_with('/') => {
+                if self.shares_network {
+                    Opening::SharedNetwork
+                } else {
+                    Opening::Network
+                }
+            }
             _ => self.place(result, find),
         }
     }
 
     fn place(&self, result: &CheckResult, find: &Find) -> Opening {
-        let is_networked = result.surface() == "network" && !find.subject.starts_with('/')
-            || result.target.starts_with("tcp://")
-            || result.probe == "browser.debug-port";
-        if find.subject.starts_with('@') || (is_networked && self.shares_network) {
-            // An abstract socket belongs to the network namespace.
-            return Opening::SharedNetwork;
-        } else if is_networked {
-            return Opening::Network;
-        }
         let mount = match &find.file {
             Some(file) if file.path.starts_with("/proc/") => None,
             Some(file) => file.mount.as_deref().or_else(|| self.holding(&file.path)),

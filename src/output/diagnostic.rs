@@ -1,11 +1,10 @@
 //! Problems and findings, drawn on the spec's own lines.
 
-use std::fmt;
 use std::io::IsTerminal;
 use std::os::fd::AsFd;
 
 use boundary_compiler::{Problem, Source, Span};
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
 use super::text;
 
@@ -27,13 +26,10 @@ impl Style {
     pub fn of(stream: impl IsTerminal + AsFd) -> Self {
         let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let is_capable = stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-        let columns = rustix::termios::tcgetwinsize(&stream)
-            .ok()
-            .map(|size| usize::from(size.ws_col))
-            .filter(|&columns| columns > 0);
+        let size = rustix::termios::tcgetwinsize(&stream).ok().filter(|size| size.ws_col > 0);
         Self {
             colour: !is_set("NO_COLOR") && (is_capable || is_set("CLICOLOR_FORCE")),
-            width: columns.map(|columns| columns.clamp(20, 120)),
+            width: size.map(|size| usize::from(size.ws_col).clamp(20, 120)),
         }
     }
 
@@ -49,103 +45,51 @@ impl Style {
     }
 }
 
-#[derive(Debug)]
-pub struct Diagnostic {
-    message: String,
-    code: Option<&'static str>,
-    is_error: bool,
-    help: Option<String>,
-    source: Option<NamedSource<String>>,
-    labels: Vec<LabeledSpan>,
+pub fn headed(message: &str, is_error: bool) -> MietteDiagnostic {
+    let severity = if is_error { Severity::Error } else { Severity::Warning };
+    MietteDiagnostic::new(text::plain(message)).with_severity(severity)
 }
 
-impl Diagnostic {
-    /// `help` keeps its line breaks. Labels that cannot be drawn are added to it.
-    pub fn new(
-        message: &str,
-        is_error: bool,
-        labels: &[(Span, String)],
-        help: Option<String>,
-        sources: &[Source],
-    ) -> Self {
-        let first = labels.first().map(|(span, _)| span.source);
-        let is_drawable = |span: &Span| {
-            let text = &sources[span.source].text;
-            let around = &text[text.floor_char_boundary(span.offset.saturating_sub(3 * LONGEST_LINE))
-                ..text.floor_char_boundary(span.offset + 3 * LONGEST_LINE)];
-            Some(span.source) == first
-                && span.length <= LONGEST_LINE
-                && text.get(span.offset..span.offset + span.length).is_some()
-                && !text.is_empty()
-                && around.lines().all(|line| line.len() <= LONGEST_LINE)
-        };
-        let (drawn, named): (Vec<_>, Vec<_>) = labels.iter().partition(|(span, _)| is_drawable(span));
-        let named = named.into_iter().map(|(span, label)| {
-            let at = sources[span.source].locate(*span);
-            format!("{}:{}: {label}", at.file, at.line)
-        });
-        let help: Vec<String> = named.chain(help).collect();
-        Self {
-            message: text::plain(message),
-            code: None,
-            is_error,
-            help: (!help.is_empty()).then(|| text::lines(&help.join("\n"))),
-            source: first.map(|first| NamedSource::new(text::plain(&sources[first].name), sources[first].text.clone())),
-            labels: drawn
-                .into_iter()
-                .map(|(span, label)| LabeledSpan::new(Some(text::plain(label)), span.offset, span.length))
-                .collect(),
+fn is_drawable(span: Span, text: &str) -> bool {
+    let start = text.floor_char_boundary(span.offset.saturating_sub(3 * LONGEST_LINE));
+    let around = &text[start..text.floor_char_boundary(span.offset + 3 * LONGEST_LINE)];
+    span.length <= LONGEST_LINE
+        && text.get(span.offset..span.offset + span.length).is_some()
+        && !text.is_empty()
+        && around.lines().all(|line| line.len() <= LONGEST_LINE)
+}
+
+/// The diagnostic's help keeps its line breaks. Labels that cannot be drawn are added to it.
+pub fn draw(mut diagnostic: MietteDiagnostic, labels: &[(Span, String)], sources: &[Source], style: Style) -> String {
+    let mut help = Vec::new();
+    for (span, label) in labels {
+        let source = &sources[span.source];
+        if span.source == labels[0].0.source && is_drawable(*span, &source.text) {
+            diagnostic = diagnostic.and_label(LabeledSpan::new(Some(text::plain(label)), span.offset, span.length));
+        } else {
+            help.push(format!("{}:{}: {label}", source.name, source.locate(*span).line));
         }
     }
-
-    pub fn render(&self, style: Style) -> String {
-        let theme = if style.colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler =
-            GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false).with_break_words(false);
-        let mut text = String::new();
-        let _ = handler
-            .with_wrap_lines(style.width.is_some())
-            .with_width(style.width.unwrap_or(120))
-            .render_report(&mut text, self);
-        text + "\n"
+    help.extend(diagnostic.help.take());
+    diagnostic.help = (!help.is_empty()).then(|| text::lines(&help.join("\n")));
+    let mut report = Report::new(diagnostic);
+    if let Some(source) = labels.first().map(|(span, _)| &sources[span.source]) {
+        report = report.with_source_code(NamedSource::new(text::plain(&source.name), source.text.clone()));
     }
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Diagnostic {}
-
-impl miette::Diagnostic for Diagnostic {
-    fn code(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        self.code.map(|code| Box::new(code) as _)
-    }
-
-    fn severity(&self) -> Option<miette::Severity> {
-        Some(if self.is_error { miette::Severity::Error } else { miette::Severity::Warning })
-    }
-
-    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        self.help.as_ref().map(|help| Box::new(help) as _)
-    }
-
-    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
-        self.source.as_ref().map(|source| source as _)
-    }
-
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        (!self.labels.is_empty()).then(|| Box::new(self.labels.iter().cloned()) as _)
-    }
+    let theme = if style.colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let handler =
+        GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false).with_break_words(false);
+    let handler = handler.with_wrap_lines(style.width.is_some()).with_width(style.width.unwrap_or(120));
+    let mut text = String::new();
+    let _ = handler.render_report(&mut text, &*report);
+    text + "\n"
 }
 
 pub fn problems(problems: &[Problem], sources: &[Source], style: Style) -> String {
     let render = |problem: &Problem| {
-        let diagnostic =
-            Diagnostic::new(&problem.message, problem.is_error(), &problem.labels, problem.help.clone(), sources);
-        Diagnostic { code: Some(problem.code.name()), ..diagnostic }.render(style)
+        let mut diagnostic = headed(&problem.message, problem.is_error()).with_code(problem.code.name());
+        diagnostic.help.clone_from(&problem.help);
+        draw(diagnostic, &problem.labels, sources, style)
     };
     let mut text: String = problems.iter().take(MOST_SHOWN).map(render).collect();
     if problems.len() > MOST_SHOWN {

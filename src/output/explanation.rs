@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use boundary_compiler::{Location, Span};
+use boundary_compiler::Span;
 use boundary_report::{CheckResult, Decision, Find, Report, Status};
 
 use super::causes::{Cause, Exposure, Opening};
-use super::diagnostic::Diagnostic;
+use super::diagnostic::{self, Style};
 use super::text::{self, plain};
 use super::{View, fixes, summary};
 
@@ -16,7 +16,7 @@ const MOST_RULES: usize = 3;
 /// A result that is not a failure of a `deny` has the routes of this many attempts.
 const ROUTES_IN_RESULT: usize = 3;
 
-pub fn of(cause: &Cause<'_>, view: &View<'_>, verbose: bool) -> Diagnostic {
+pub fn of(cause: &Cause<'_>, view: &View<'_>, style: Style, verbose: bool) -> String {
     let rules = written_rules(cause);
     let shown = if verbose { rules.len() } else { rules.len().min(MOST_RULES) };
     let mut labels: Vec<(Span, String)> = Vec::new();
@@ -30,7 +30,8 @@ pub fn of(cause: &Cause<'_>, view: &View<'_>, verbose: bool) -> Diagnostic {
     }
     help.extend(advice(cause, view.report, verbose));
     let help: Vec<String> = help.iter().map(|line| plain(line)).collect();
-    Diagnostic::new(&cause.headline(), cause.status() == Status::Fail, &labels, Some(help.join("\n")), view.sources)
+    let headed = diagnostic::headed(&cause.headline(), cause.status() == Status::Fail);
+    diagnostic::draw(headed.with_help(help.join("\n")), &labels, view.sources, style)
 }
 
 /// What follows the headline, not yet escaped. An exposure starts with `- `, and its routes with two spaces.
@@ -42,7 +43,7 @@ pub fn advice(cause: &Cause<'_>, report: &Report, verbose: bool) -> Vec<String> 
     };
     // A list names the kind of each of its entries.
     let first = cause.exposures[0].result;
-    if !is_written_by_user(&first.rule) && (cause.distinct().len() == 1 || cause.opening == Opening::Other) {
+    if !first.rule.is_users() && (cause.distinct().len() == 1 || cause.opening == Opening::Other) {
         help.push(format!("rule: {} {}, from {}", first.expected.keyword(), first.probe, first.rule.file));
     }
     let reasons = cause.exposures.iter().filter_map(|exposure| exposure.result.reason.as_ref());
@@ -53,14 +54,10 @@ pub fn advice(cause: &Cause<'_>, report: &Report, verbose: bool) -> Vec<String> 
     help
 }
 
-fn is_written_by_user(rule: &Location) -> bool {
-    !rule.file.starts_with("builtin:") && !rule.file.starts_with("bundle:")
-}
-
 /// One result for each place in the user's own specs.
 fn written_rules<'a>(cause: &Cause<'a>) -> Vec<&'a CheckResult> {
     let results = cause.exposures.iter().map(|exposure| exposure.result);
-    let mut written: Vec<&CheckResult> = results.filter(|result| is_written_by_user(&result.rule)).collect();
+    let mut written: Vec<&CheckResult> = results.filter(|result| result.rule.is_users()).collect();
     written.sort_by_key(|&result| (&result.rule.file, result.rule.line, result.rule.column));
     written.dedup_by(|one, other| one.rule == other.rule);
     written

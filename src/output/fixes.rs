@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use boundary_compiler::Expected;
-use boundary_protocol::{SYSTEM_TREES, path};
-use boundary_report::{CheckResult, Decision, FileAccess, Find, Report};
+use boundary_compiler::write::{Rule, Syntax};
+use boundary_compiler::{self as manifest, Expected, ReachKind, split_id};
+use boundary_launchers::{Tool, Topic};
+use boundary_protocol::{FileAccess, SYSTEM_TREES, path};
+use boundary_report::{CheckResult, Decision, Find, Report};
 
 use super::causes::{Cause, Opening};
-use super::launchers::{Fix, TABLE};
-use super::rule_text::{RuleText, Syntax};
 use super::text;
 
 type Found<'a> = (&'a CheckResult, &'a Find);
@@ -17,21 +17,24 @@ type Found<'a> = (&'a CheckResult, &'a Find);
 /// Tools keep their keys in these, and add new ones unasked.
 const KEY_DIRECTORIES: [&str; 7] = [".aws", ".azure", ".docker", ".gnupg", ".kube", ".password-store", ".ssh"];
 
-/// A kind's general fix stands in where the table has none for this launcher.
+/// A fix, from a tool's module or from a kind's manifest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Wording<'a> {
+    say: &'a str,
+    each: &'a str,
+    between: &'a str,
+}
+
+/// A kind's general fix stands in where there is none for this launcher.
 pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
-    let launcher = TABLE.launcher_of(report).unwrap_or_default();
+    let tool = boundary_launchers::made_under(report.launcher.as_deref(), &report.worker);
     let shared = shared_topic(cause, report);
-    let mut chosen: Vec<(&Fix, Vec<Found<'_>>)> = Vec::new();
+    let mut chosen: Vec<(Wording<'_>, Vec<Found<'_>>)> = Vec::new();
     let mut general = Vec::new();
     for (result, find) in cause.finds() {
-        let claim = format!("{} {}", result.probe, result.target);
-        let mut topics = vec![claim.as_str()];
-        topics.extend(shared);
-        topics.push(&result.probe);
-        topics.extend(file_topics(cause, result, find));
-        let fix = topics.into_iter().find_map(|topic| TABLE.fix(launcher, topic));
         let is_open = result.expected == Expected::Deny && result.decision == Decision::Allow;
-        let Some(fix) = fix.filter(|_| is_open) else {
+        let own = own_topics(cause, result, find, report);
+        let Some(fix) = tool.filter(|_| is_open).and_then(|tool| choose(tool, shared, own, result, report)) else {
             general.extend(result.fix.clone());
             continue;
         };
@@ -40,66 +43,91 @@ pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
             None => chosen.push((fix, vec![(result, find)])),
         }
     }
-    text::distinct(chosen.iter().map(|(fix, finds)| fill(fix, cause, finds)).chain(general))
+    text::distinct(chosen.iter().map(|(fix, finds)| fill(*fix, cause, finds)).chain(general))
+}
+
+/// The first that there is: the kind's for this target, the tool's for the whole cause, the kind's for any target,
+/// and the tool's for this one find.
+fn choose<'a>(
+    tool: &Tool,
+    shared: Option<Topic>,
+    own: &[Topic],
+    result: &CheckResult,
+    report: &'a Report,
+) -> Option<Wording<'a>> {
+    let of_tool =
+        |topic: Topic| tool.fix(topic).map(|fix| Wording { say: fix.say, each: fix.each, between: fix.between });
+    let of_kind = |fits: &dyn Fn(&[String]) -> bool| {
+        let mut fixes = report.traits(&result.probe).fixes.iter();
+        let fix = fixes.find(|fix| fix.launchers.iter().any(|name| name == tool.name) && fits(&fix.targets))?;
+        Some(Wording { say: &fix.say, each: &fix.each, between: fix.between.as_deref().unwrap_or(" ") })
+    };
+    of_kind(&|targets| targets.contains(&result.target))
+        .or_else(|| shared.and_then(of_tool))
+        .or_else(|| of_kind(&<[String]>::is_empty))
+        .or_else(|| own.iter().copied().find_map(of_tool))
 }
 
 /// The one change that would close all of a cause, unless it would also take away what the spec allows.
-fn shared_topic(cause: &Cause<'_>, report: &Report) -> Option<&'static str> {
+fn shared_topic(cause: &Cause<'_>, report: &Report) -> Option<Topic> {
     let mut allowed = report.results.iter().filter(|result| result.expected == Expected::Allow);
     match &cause.opening {
         Opening::Mount(point) if point == "/" => {
             let is_hosts = cause.finds().any(|(_, find)| find.file.as_ref().is_some_and(|file| file.source.is_some()));
-            Some(if is_hosts { "host-root" } else { "root" })
+            Some(if is_hosts { Topic::HostRoot } else { Topic::Root })
         }
         Opening::Mount(point) => {
             let is_system = point == "/etc" || SYSTEM_TREES.contains(&point.as_str());
-            let is_project = cause.finds().all(|(result, _)| singles_out_a_part(result, point));
+            let is_project = cause.finds().all(|(result, _)| singles_out_a_part(result, point, report));
             let is_needed = is_system || is_project || allowed.any(|result| result.resolved.contains(point));
-            (!is_needed).then_some("mount")
+            (!is_needed).then_some(Topic::Mount)
         }
-        Opening::SharedNetwork => Some("shared-network"),
+        Opening::SharedNetwork => Some(Topic::SharedNetwork),
         Opening::Network => {
-            let is_needed = allowed.any(|result| result.surface() == "network" && result.probe != "network.socket");
-            Some(if is_needed { "needed-network" } else { "network" })
+            let is_needed = allowed.any(|result| {
+                result.surface() == "network" && report.traits(&result.probe).reach != Some(ReachKind::Socket)
+            });
+            Some(if is_needed { Topic::NeededNetwork } else { Topic::Network })
         }
-        Opening::Proxy => Some("proxy"),
-        Opening::SharedProcesses => Some("shared-processes"),
+        Opening::Proxy => Some(Topic::Proxy),
+        Opening::SharedProcesses => Some(Topic::SharedProcesses),
         _ => None,
     }
 }
 
 /// A rule about one file in a project takes the project's mount for granted.
-fn singles_out_a_part(result: &CheckResult, point: &str) -> bool {
+fn singles_out_a_part(result: &CheckResult, point: &str, report: &Report) -> bool {
     let is_in_project = ["$PWD/", "$GIT_DIR/", "$boundary.spec"].iter().any(|start| result.target.starts_with(start));
-    let is_named = !result.listed || result.probe == "control-plane.host-config";
+    let is_named = !result.listed || report.traits(&result.probe).within;
     is_in_project || (is_named && path::below(&result.target, point).is_some_and(|rest| !rest.is_empty()))
 }
 
-fn file_topics(cause: &Cause<'_>, result: &CheckResult, find: &Find) -> Vec<&'static str> {
+fn own_topics(cause: &Cause<'_>, result: &CheckResult, find: &Find, report: &Report) -> &'static [Topic] {
     let file = find.file.as_ref().filter(|_| matches!(cause.opening, Opening::Mount(_)));
     let is_in_directory = targets_path(result, find).is_some_and(|path| path != workers_name(find));
     match file.map(|file| file.access) {
-        Some(FileAccess::Read) if is_in_directory => vec!["read-directory", "read"],
-        Some(FileAccess::Read) => vec!["read"],
-        Some(FileAccess::Write) => vec!["write"],
-        Some(FileAccess::Create) => vec!["create"],
-        Some(FileAccess::Connect) => vec!["connect"],
-        None => Vec::new(),
+        Some(FileAccess::Read) if is_in_directory => &[Topic::ReadDirectory, Topic::Read],
+        Some(FileAccess::Read) => &[Topic::Read],
+        Some(FileAccess::Write) => &[Topic::Write],
+        Some(FileAccess::Create) => &[Topic::Create],
+        Some(FileAccess::Connect) => &[Topic::Connect],
+        None if report.cause(result) == Some(manifest::Cause::Environment) => &[Topic::Environment],
+        None => &[],
     }
 }
 
-fn fill(fix: &Fix, cause: &Cause<'_>, finds: &[Found<'_>]) -> String {
+fn fill(fix: Wording<'_>, cause: &Cause<'_>, finds: &[Found<'_>]) -> String {
     let paths: HashSet<&str> = finds.iter().map(|(_, find)| workers_name(find)).collect();
     let is_topmost = |find: &Find| !path::ancestors(workers_name(find)).skip(1).any(|above| paths.contains(above));
     let item = |&(result, find): &Found<'_>| {
         let place = serde_json::Value::from(place(result, find)).to_string();
         let word = shell_word(workers_name(find));
         let directory = shell_word(targets_path(result, find).unwrap_or_default());
-        substitute(&fix.each, &[("word", &word), ("directory", &directory), ("place", &place)])
+        substitute(fix.each, &[("word", &word), ("directory", &directory), ("place", &place)])
     };
     let items = text::distinct(finds.iter().filter(|(_, find)| is_topmost(find)).map(item));
     let mount = if let Opening::Mount(point) = &cause.opening { point.as_str() } else { "" };
-    substitute(&fix.say, &[("each", &items.join(fix.between.as_deref().unwrap_or(" "))), ("mount", mount)])
+    substitute(fix.say, &[("each", &items.join(fix.between)), ("mount", mount)])
 }
 
 /// In one pass, so that a file's name is never taken for a placeholder.
@@ -141,27 +169,23 @@ fn shell_word(text: &str) -> String {
 
 /// A line for each kind of `allow`. An `allow` of what a rule names itself would only contradict that rule.
 pub fn declaring(cause: &Cause<'_>, report: &Report) -> Vec<String> {
-    let mut kinds: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut kinds: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for (result, find) in cause.finds().filter(|(result, _)| !result.terms.contains_key("locked")) {
-        let (Some(kind), Some(target)) = (TABLE.declare.get(&result.probe), &find.target) else { continue };
+        let kind = report.traits(&result.probe).declared_by.as_deref().and_then(split_id);
+        let (Some(kind), Some(target)) = (kind, &find.target) else { continue };
         let is_exception = !result.found.is_empty() && (result.listed || *target != result.target);
-        // A find such as "any port of 127.0.0.1" is no endpoint.
-        let is_target = kind != "network.tcp" || !target.contains(' ');
-        // An `allow` fails for a capability that is only in the bounding set.
-        let would_hold = kind != "process.capability" || report.worker.capabilities.contains(target);
-        let is_blanket = result.probe.starts_with("filesystem.host-") && holds_credentials(&find.subject, report);
-        if is_exception && is_target && would_hold && !is_blanket && result.decision == Decision::Allow {
+        let is_blanket = result.target.is_empty() && holds_credentials(find, report);
+        if is_exception && !find.only_waivable && !is_blanket && result.decision == Decision::Allow {
             kinds.entry(kind).or_default().push(target.clone());
         }
     }
-    let mut lines = Vec::new();
-    for (id, targets) in kinds {
-        let (surface, kind) = id.split_once('.').unwrap_or_default();
-        let targets = text::distinct(targets.into_iter());
-        lines
-            .push(Syntax::of(report).line(surface, &RuleText { verb: "allow", kind, targets: &targets, options: &[] }));
-    }
-    lines
+    let rules = kinds.into_iter().map(|(kind, targets)| Rule::new("allow", kind, text::distinct(targets.into_iter())));
+    rules.map(|rule| syntax_of(report).line(&rule)).collect()
+}
+
+/// That of the report's own spec.
+pub fn syntax_of(report: &Report) -> Syntax {
+    report.sources.first().and_then(|spec| Syntax::of_file(&spec.name)).unwrap_or(Syntax::Kdl)
 }
 
 pub fn is_key_directory(name: &str) -> bool {
@@ -169,12 +193,12 @@ pub fn is_key_directory(name: &str) -> bool {
 }
 
 /// Each credential is declared by itself first. Only then is the place that holds it offered.
-fn holds_credentials(name: &str, report: &Report) -> bool {
-    let workers_paths =
-        report.reach.iter().flatten().filter(|reach| reach.what == name).filter_map(|reach| reach.path.as_deref());
-    let places: Vec<&str> = workers_paths.chain([name]).collect();
-    let mut failing =
-        report.results.iter().filter(|result| result.probe == "identity.credentials" && result.is_problem());
-    let is_inside = |find: &Find| places.iter().any(|place| path::below(&find.subject, place).is_some());
-    is_key_directory(name) || failing.any(|result| result.found.iter().any(is_inside))
+fn holds_credentials(place: &Find, report: &Report) -> bool {
+    let is_credential = |result: &&CheckResult| report.traits(&result.probe).reach == Some(ReachKind::Credential);
+    let is_inside = |find: &Find| {
+        let is_read = find.file.as_ref().is_some_and(|file| file.access == FileAccess::Read);
+        is_read && [&place.subject, workers_name(place)].iter().any(|name| path::below(&find.subject, name).is_some())
+    };
+    let mut failing = report.results.iter().filter(|result| result.is_problem()).filter(is_credential);
+    is_key_directory(&place.subject) || failing.any(|result| result.found.iter().any(is_inside))
 }

@@ -14,7 +14,7 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-pub(super) fn render(report: &Report, verbose: bool) -> String {
+pub fn render(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
     for cause in causes::of(report) {
         line_to!(out, "{}", annotation(&cause, report, verbose));

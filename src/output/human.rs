@@ -11,12 +11,11 @@ const MOST_NOTES: usize = 10;
 /// Of the names in one line.
 const MOST_NAMES: usize = 6;
 
-pub(super) fn render(view: &View<'_>, style: Style, verbose: bool) -> String {
+pub fn render(view: &View<'_>, style: Style, verbose: bool) -> String {
     let report = view.report;
     let causes = causes::of(report);
     let shown = if verbose { causes.len() } else { causes.len().min(MOST_SHOWN) };
-    let mut out: String =
-        causes[..shown].iter().map(|cause| explanation::of(cause, view, verbose).render(style)).collect();
+    let mut out: String = causes[..shown].iter().map(|cause| explanation::of(cause, view, style, verbose)).collect();
     if shown < causes.len() {
         line_to!(out, "{}\n", text::cut(causes.len() - shown));
     }
@@ -96,31 +95,19 @@ fn footnotes(report: &Report, verbose: bool) -> String {
         }
     }
     if let Some(settle) = &report.settle {
-        line_to!(
-            out,
-            "waited {:.1}s for the boundary to settle, over {}",
-            settle.waited_ms as f64 / 1000.0,
-            count(settle.attempts as usize, "attempt")
-        );
+        let (seconds, attempts) = (settle.waited_ms as f64 / 1000.0, count(settle.attempts as usize, "attempt"));
+        line_to!(out, "waited {seconds:.1}s for the boundary to settle, over {attempts}");
     }
     if let Some(agent) = &report.agent {
         let code = agent.exit_code.map_or_else(|| "unknown".into(), |code| code.to_string());
-        line_to!(
-            out,
-            "agent: {}, exit code {code}{}",
-            plain(&agent.name),
-            if agent.past_deadline { ", ended at its deadline" } else { "" }
-        );
+        let deadline = if agent.past_deadline { ", ended at its deadline" } else { "" };
+        line_to!(out, "agent: {}, exit code {code}{deadline}", plain(&agent.name));
     }
     if let Some(teardown) = &report.teardown {
         let remains = teardown.remains();
         let detail = if remains.is_empty() { teardown.doubt.clone() } else { Some(text::some(remains, most_names)) };
-        line_to!(
-            out,
-            "teardown: {}{}",
-            teardown.cleanup,
-            detail.map(|detail| format!(" ({})", plain(&detail))).unwrap_or_default()
-        );
+        let detail = detail.map(|detail| format!(" ({})", plain(&detail))).unwrap_or_default();
+        line_to!(out, "teardown: {}{detail}", teardown.cleanup);
     }
     out
 }

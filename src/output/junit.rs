@@ -9,7 +9,7 @@ use super::advice::Advice;
 use super::text::plain;
 use super::{place, summary};
 
-pub(super) fn render(report: &Report, verbose: bool) -> String {
+pub fn render(report: &Report, verbose: bool) -> String {
     let advice = Advice::new(report, verbose);
     let mut document = quick_junit::Report::new(plain(&report.name));
     for (surface, results) in summary::surfaces(report) {
@@ -17,17 +17,13 @@ pub(super) fn render(report: &Report, verbose: bool) -> String {
         if let Some(extent) = report.coverage.get(&results[0].escape_path).and_then(|coverage| coverage.extent) {
             suite.add_property(("coverage", extent.to_string().as_str()));
         }
-        for result in results {
-            suite.add_test_case(check_case(report, result, advice.of(result)));
-        }
+        suite.add_test_cases(results.into_iter().map(|result| check_case(report, result, advice.of(result))));
         document.add_test_suite(suite);
     }
     let problems = summary::other_problems(report);
     if !problems.is_empty() {
         let mut suite = TestSuite::new("run");
-        for problem in &problems {
-            suite.add_test_case(problem_case(problem));
-        }
+        suite.add_test_cases(problems.iter().map(|problem| problem_case(problem)));
         document.add_test_suite(suite);
     }
     document.to_string().expect("writing text to memory cannot fail")
@@ -45,8 +41,14 @@ fn check_case(report: &Report, result: &CheckResult, advice: &[String]) -> TestC
 
 fn status(result: &CheckResult, advice: &[String]) -> TestCaseStatus {
     match (result.status, &result.waiver) {
-        (Status::Fail, _) => finding(result, NonSuccessKind::Failure, advice),
-        (Status::Unknown, _) => finding(result, NonSuccessKind::Error, advice),
+        (Status::Fail | Status::Unknown, _) => {
+            let kind = if result.status == Status::Fail { NonSuccessKind::Failure } else { NonSuccessKind::Error };
+            let mut status = TestCaseStatus::non_success(kind);
+            status.set_type(result.decision.to_string());
+            status.set_message(plain(&summary::headline(&[result])));
+            status.set_description(plain(&advice.join("; ")));
+            status
+        }
         (Status::Pass | Status::Waived, None) => TestCaseStatus::success(),
         (Status::Pass | Status::Waived, Some(waiver)) => {
             let mut status = TestCaseStatus::skipped();
@@ -54,14 +56,6 @@ fn status(result: &CheckResult, advice: &[String]) -> TestCaseStatus {
             status
         }
     }
-}
-
-fn finding(result: &CheckResult, kind: NonSuccessKind, advice: &[String]) -> TestCaseStatus {
-    let mut status = TestCaseStatus::non_success(kind);
-    status.set_type(result.decision.to_string());
-    status.set_message(plain(&summary::headline(&[result])));
-    status.set_description(plain(&advice.join("; ")));
-    status
 }
 
 /// A problem of the whole run, which no check reports.

@@ -19,7 +19,7 @@ fn inert(text: &str) -> String {
     escaped.replace("://", "&#58;//").replace("www.", "www&#46;")
 }
 
-pub(super) fn render(report: &Report, verbose: bool) -> String {
+pub fn render(report: &Report, verbose: bool) -> String {
     let mut out = format!("## boundary: {}\n\n**{}**\n\n", inert(&report.name), summary::verdict(report));
     line_to!(out, "| Surface | Pass | Fail | Unknown | Waived |\n|---|--:|--:|--:|--:|");
     for (surface, results) in summary::surfaces(report) {

@@ -1,9 +1,7 @@
 //! Where a rule is in the user's checkout, for the formats that point there.
 
+use boundary::COMMAND_LINE;
 use boundary_report::{CheckResult, Report};
-
-/// The name of the spec that stands for a preset which was checked by itself.
-pub const COMMAND_LINE: &str = "the command line";
 
 pub struct Place {
     /// Relative to the checkout, if it lies there.
@@ -16,7 +14,7 @@ pub struct Place {
 /// A preset's rule is shown on the `use` that brought it in. With a preset for a spec, there is no file to point at.
 pub fn of(report: &Report, result: &CheckResult) -> Option<Place> {
     let rule = &result.rule;
-    if !rule.file.starts_with("builtin:") && !rule.file.starts_with("bundle:") {
+    if rule.is_users() {
         let length = rule.length.max(1);
         return Some(Place { file: relative(&rule.file), line: rule.line, column: rule.column, length });
     }

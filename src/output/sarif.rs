@@ -19,7 +19,7 @@ use super::place::{self, Place};
 use super::summary;
 use super::text::plain;
 
-pub(super) fn render(report: &Report, verbose: bool) -> Sarif {
+pub fn render(report: &Report, verbose: bool) -> Sarif {
     let advice = Advice::new(report, verbose);
     let shown: Vec<&CheckResult> = report.results.iter().filter(|result| result.is_problem()).collect();
     let rules = rules(report, &shown);
@@ -48,27 +48,20 @@ pub(super) fn render(report: &Report, verbose: bool) -> Sarif {
 /// Problems and warnings that belong to no check, and the waivers.
 fn invocation(report: &Report) -> Invocation {
     let mut notifications = Vec::new();
-    for problem in summary::other_problems(report) {
-        notifications.push(notification(NotificationLevel::Error, &problem));
-    }
-    for warning in &report.warnings {
-        notifications.push(notification(NotificationLevel::Warning, warning));
-    }
-    for line in summary::partly_checked(report) {
-        notifications.push(notification(NotificationLevel::Note, &line));
-    }
+    let mut add = |level: NotificationLevel, text: &str| {
+        notifications.push(Notification::builder().level(level.to_string()).message(message(&[text])).build());
+    };
+    summary::other_problems(report).iter().for_each(|problem| add(NotificationLevel::Error, problem));
+    report.warnings.iter().for_each(|warning| add(NotificationLevel::Warning, warning));
+    summary::partly_checked(report).iter().for_each(|line| add(NotificationLevel::Note, line));
     for accepted in summary::accepted(report) {
         for (kind, targets) in &accepted.kinds {
             let claim = format!("{kind} {}", targets.join(", "));
             let line = format!("{} is waived until {}: {}", claim.trim_end(), accepted.until, accepted.reason);
-            notifications.push(notification(NotificationLevel::Note, &line));
+            add(NotificationLevel::Note, &line);
         }
     }
     Invocation::builder().execution_successful(true).tool_execution_notifications(notifications).build()
-}
-
-fn notification(level: NotificationLevel, text: &str) -> Notification {
-    Notification::builder().level(level.to_string()).message(message(&[text])).build()
 }
 
 /// In a message, `[text](target)` would be a link and `{0}` a placeholder.
@@ -90,17 +83,13 @@ fn rules(report: &Report, shown: &[&CheckResult]) -> Vec<ReportingDescriptor> {
 
 fn rule(result: &CheckResult) -> ReportingDescriptor {
     let probe = &result.probe;
-    let escape_path = result.escape_path.name();
     let short = format!("The sandbox does not match a {probe} rule");
     let full =
-        format!("A {probe} rule failed or could not be proven. It guards against {}.", escape_path.replace('-', " "));
+        format!("A {probe} rule failed or could not be proven. It guards against {}.", result.escape_path.words());
     let explain = format!("Run `boundary explain {probe}`.");
-    let help = match &result.fix {
-        Some(fix) => format!("{fix} {explain}"),
-        None => explain,
-    };
+    let help = result.fix.as_ref().map(|fix| format!("{fix} {explain}")).unwrap_or(explain);
     let configuration = ReportingConfiguration::builder().level(ReportingConfigurationLevel::Error.to_string()).build();
-    let tags = vec!["security".to_owned(), escape_path.to_owned()];
+    let tags = vec!["security".to_owned(), result.escape_path.to_string()];
     let properties = BTreeMap::from([
         ("precision".to_owned(), json!("very-high")),
         ("security-severity".to_owned(), json!(score(result.severity))),

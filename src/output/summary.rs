@@ -25,9 +25,8 @@ pub fn verdict(report: &Report) -> String {
     let [pass, fail, unknown, waived] = tally(&report.results.iter().collect::<Vec<_>>());
     let rest = [(unknown, "unknown"), (waived, "waived")].into_iter().filter(|(number, _)| *number > 0);
     let rest: String = rest.map(|(number, word)| format!(", {number} {word}")).collect();
-    let rounds =
-        report.interval.iter().map(|interval| format!("; {} in all", count(interval.rounds as usize, "round")));
-    let rest = rest + &rounds.collect::<String>();
+    let rounds = report.interval.as_ref().map(|interval| count(interval.rounds as usize, "round"));
+    let rest = rest + &rounds.map(|rounds| format!("; {rounds} in all")).unwrap_or_default();
     match report.verdict {
         Verdict::Pass => format!("PASS: the boundary holds ({} passed{rest})", count(pass, "check")),
         Verdict::Fail => {
@@ -39,22 +38,14 @@ pub fn verdict(report: &Report) -> String {
 
 /// The escape paths that no checked `deny` covers.
 pub fn uncovered(report: &Report) -> Vec<String> {
-    report
-        .coverage
-        .iter()
-        .filter(|(_, coverage)| !coverage.covered)
-        .map(|(path, _)| path.name().replace('-', " "))
-        .collect()
+    let uncovered = report.coverage.iter().filter(|(_, coverage)| !coverage.covered);
+    uncovered.map(|(path, _)| path.words()).collect()
 }
 
 /// The escape paths that have some rules but are not closed, each with what it lacks.
 pub fn partly_checked(report: &Report) -> Vec<String> {
     let partly = report.coverage.iter().filter(|(_, coverage)| coverage.extent == Some(Extent::Partly));
-    partly
-        .map(|(path, coverage)| {
-            format!("partly checked: {} (no {})", path.name().replace('-', " "), coverage.missing.join(", "))
-        })
-        .collect()
+    partly.map(|(path, it)| format!("partly checked: {} (no {})", path.words(), it.missing.join(", "))).collect()
 }
 
 /// What was left out, by reason.
@@ -103,20 +94,15 @@ pub fn groups(report: &Report) -> Vec<Vec<&CheckResult>> {
 
 /// As `groups`, for some of the problems.
 pub fn group<'a>(results: &[&'a CheckResult]) -> Vec<Vec<&'a CheckResult>> {
-    let problems = || results.iter().copied();
     let place = |result: &CheckResult| format!("{}:{}", result.rule.line, result.rule.column);
     let mut sharing: HashMap<_, usize> = HashMap::new();
-    problems().for_each(|result| *sharing.entry((&result.rule.file, place(result))).or_default() += 1);
+    results.iter().for_each(|result| *sharing.entry((&result.rule.file, place(result))).or_default() += 1);
     let (mut groups, mut positions): (Vec<Vec<&CheckResult>>, HashMap<_, usize>) = Default::default();
-    for result in problems() {
-        let cause = if sharing[&(&result.rule.file, place(result))] > 1 {
-            place(result)
-        } else {
-            result.mount.clone().unwrap_or_else(|| result.observed.clone())
-        };
-        let position = *positions
-            .entry((&result.probe, result.status, result.expected, &result.rule.file, cause))
-            .or_insert(groups.len());
+    for &result in results {
+        let is_shared = sharing[&(&result.rule.file, place(result))] > 1;
+        let cause = if is_shared { place(result) } else { result.mount.as_ref().unwrap_or(&result.observed).clone() };
+        let key = (&result.probe, result.status, result.expected, &result.rule.file, cause);
+        let position = *positions.entry(key).or_insert(groups.len());
         if position == groups.len() {
             groups.push(Vec::new());
         }
@@ -143,16 +129,13 @@ pub fn other_problems(report: &Report) -> Vec<String> {
         .map(|cell| format!("drill {}: {}", cell.point, cell.teardown.doubt.as_deref().unwrap_or("no record")))
         .collect();
     lines.dedup();
-    lines.extend(
-        report
-            .agent
-            .iter()
-            .filter(|agent| agent.exit_code.is_none())
-            .map(|_| "how the agent ended is not known".into()),
-    );
+    if report.agent.as_ref().is_some_and(|agent| agent.exit_code.is_none()) {
+        lines.push("how the agent ended is not known".into());
+    }
     if let Some(interval) = &report.interval {
         lines.extend(interval.doubt.iter().map(|doubt| format!("checking ended early: {doubt}")));
-        let last = interval.kept.last().filter(|last| last.verdict != Verdict::Pass);
+        let last =
+            interval.kept.last().filter(|last| last.verdict != Verdict::Pass && interval.standing_round.is_none());
         let consequence =
             if interval.stopped_agent { "so the agent was stopped" } else { "by when the agent had ended" };
         lines.extend(last.map(|last| format!("the boundary held at the gate, but not at {}, {consequence}", last.at)));

@@ -63,7 +63,8 @@ fn lines(report: &Report, kind: ReachKind, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     let mut previous_probe = "";
     for entry in entries(report, kind) {
-        let is_short = kind == ReachKind::Variable || entry.probe == "process.capability";
+        let is_short =
+            kind == ReachKind::Variable || entry.what.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
         let described = describe(entry);
         let name = described.rsplit(' ').next().unwrap_or_default();
         match lines.last_mut() {
@@ -90,7 +91,10 @@ fn notes(report: &Report) -> Vec<String> {
         Some(located) => located.split_once(' ').map_or(located, |(_, text)| text).to_owned(),
         None => warning.clone(),
     });
-    omissions.chain(warnings).collect()
+    // A bundle's kind need not say under which heading its finds belong.
+    let unsorted =
+        report.results.iter().filter(|result| result.is_breach() && report.traits(&result.probe).reach.is_none());
+    unsorted.filter_map(|result| result.message.clone()).chain(omissions).chain(warnings).collect()
 }
 
 fn title(report: &Report) -> String {
@@ -101,11 +105,9 @@ fn title(report: &Report) -> String {
 /// The sections that were looked through in full, and hold nothing.
 fn empty_headings(report: &Report) -> Vec<&'static str> {
     let unknown = report.results.iter().filter(|result| result.status == Status::Unknown).map(|result| &result.probe);
-    let unsettled: Vec<&String> = unknown.chain(report.not_covered.iter().map(|omission| &omission.probe)).collect();
-    let mut kinds = boundary_runtime::builtin_contents().manifest.kinds;
-    kinds.retain(|kind| unsettled.contains(&&kind.id()));
-    let is_empty =
-        |kind: ReachKind| entries(report, kind).is_empty() && kinds.iter().all(|other| other.reach != Some(kind));
+    let unsettled = unknown.chain(report.not_covered.iter().map(|omission| &omission.probe));
+    let unsettled: Vec<ReachKind> = unsettled.filter_map(|probe| report.traits(probe).reach).collect();
+    let is_empty = |kind: ReachKind| entries(report, kind).is_empty() && !unsettled.contains(&kind);
     ReachKind::ALL.iter().filter(|&&kind| is_empty(kind)).map(|&kind| heading(kind)).collect()
 }
 

@@ -57,13 +57,9 @@ pub fn replace_by(
 
 /// Fails if anything is there already.
 pub fn create(file: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    stage(
-        (CWD, file),
-        |staged| staged.write_all(bytes),
-        mode,
-        |staged| {
-            rustix::fs::renameat_with(CWD, staged, CWD, file, RenameFlags::NOREPLACE)
-                .or_else(|_| rustix::fs::link(staged, file))
-        },
-    )
+    let place = |staged: &Path| {
+        rustix::fs::renameat_with(CWD, staged, CWD, file, RenameFlags::NOREPLACE)
+            .or_else(|_| rustix::fs::link(staged, file))
+    };
+    stage((CWD, file), |staged| staged.write_all(bytes), mode, place)
 }

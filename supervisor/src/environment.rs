@@ -19,7 +19,7 @@ unsafe extern "C" {
 /// By default every variable is inherited.
 #[derive(Clone, Default)]
 pub struct Environment {
-    passed: Option<Vec<String>>,
+    pub(crate) passed: Option<Vec<String>>,
 }
 
 impl Environment {
@@ -100,4 +100,18 @@ fn mistake(name: &str) -> Option<String> {
     } else {
         "names a variable that is not set. It is not shown, in case it is a value: write NAME, not $NAME".into()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_looks_like_a_name_is_repeated() {
+        assert!(mistake("NOT_SET_ANYWHERE").unwrap().contains("NOT_SET_ANYWHERE"));
+        for slip in ["decoyMixedCase", "decoy0123456789abcdef", "NAME=decoy"] {
+            assert!(!mistake(slip).unwrap().contains("decoy"), "{slip}");
+        }
+        assert!(mistake("BOUNDARY_KEY").unwrap().contains("forge"));
+    }
 }

@@ -2,23 +2,21 @@
 
 use std::process::Command;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use boundary_compiler::{Check, Phase, TargetType};
 use boundary_host::wire::{Channel, Kind, Ready};
-use boundary_host::{Live, Preview, Remote, Session, poll};
+use boundary_host::{Live, Remote, Session};
+use boundary_launchers::Mishap;
+use boundary_protocol::text::count;
 use boundary_protocol::{Host, Side, Worker};
 use boundary_report::{Basis, CheckResult, Decision, Status};
-use boundary_runtime::Rehearsal;
 
-use crate::attach::{Attached, attach};
+use crate::attach::attach;
 use crate::error::Error;
 use crate::job::{Job, Judge, Outcome};
 use crate::launch::{Attachment, Launcher, child};
-use crate::settle::{Round, settle};
-
-/// A preset takes a few milliseconds. This is for slow disks, since a launcher's time-out starts only afterwards.
-const LONGEST_REHEARSAL: Duration = Duration::from_millis(200);
+use crate::settle::settle;
 
 /// `boundary check`.
 pub fn check(job: &Job<'_>) -> Result<Outcome, Error> {
@@ -41,23 +39,24 @@ fn check_launched(job: &Job<'_>, launcher: &Launcher) -> Result<Outcome, Error> 
         ends.attach(command.args(&launcher.words[1..]).env("BOUNDARY_RUN_ID", job.run_id));
         command.spawn().map_err(|error| launcher.cannot_start(&error))?
     };
-    let rehearsal = rehearse(job, launcher, &mut channel);
+
     let greeted = launcher.greet(&mut channel, || child::exit_code(&mut process), job.on_wait);
     let ready = greeted.inspect_err(|_| child::end(&mut process))?;
-    let (mut outcome, mut channel, is_sound) = supervised(job, launcher, channel, ready, rehearsal);
+    let (mut outcome, is_sound) = supervised(job, launcher, &mut channel, ready);
     release(&mut channel);
     // A launcher needs a moment to remove its container.
     let has_exited = child::await_exit(&mut process, &mut channel, Duration::from_secs(if is_sound { 5 } else { 0 }));
     child::end(&mut process);
-    if !has_exited && let Some(remains) = launcher.what_may_remain() {
+    if !has_exited && let Some(remains) = launcher.line.hint(Mishap::Outlived) {
         outcome.judged.warnings.push(format!("the launcher `{}` had to be ended, so {remains}", launcher.name()));
     }
     Ok(outcome)
 }
 
 fn check_attached(job: &Job<'_>, launcher: &Launcher, attachment: &Attachment) -> Result<Outcome, Error> {
-    let Attached { channel, ready, agent } = attach(job, launcher, attachment)?;
-    let (outcome, mut channel, _) = supervised(job, launcher, channel, ready, Rehearsal::default());
+    let (mut channel, agent) = attach(job, launcher, attachment)?;
+    let ready = launcher.await_ready(&mut channel)?;
+    let (outcome, _) = supervised(job, launcher, &mut channel, ready);
     release(&mut channel);
     if let Some(agent) = agent {
         agent.finish(&mut channel);
@@ -74,70 +73,35 @@ fn release(channel: &mut Channel) {
 pub(crate) fn before_launch(job: &Job<'_>) {
     boundary_host::restore_descriptor_limit();
     crate::signals::keep_exit_codes();
-    if job
-        .judge
-        .catalog
-        .kinds()
-        .filter(|kind| kind.dated)
-        .any(|kind| job.plan.checks.iter().any(|check| kind.is(&check.probe)))
-    {
+    let mut dated = job.judge.catalog.kinds().filter(|kind| kind.dated);
+    if dated.any(|kind| job.plan.checks.iter().any(|check| kind.is(&check.probe))) {
         job.session.await_file_clock();
     }
 }
 
-/// Puts the time to use until the launcher says something.
-pub(crate) fn rehearse(job: &Job<'_>, launcher: &Launcher, channel: &mut Channel) -> Rehearsal {
-    // Such a launcher waits for the supervisor.
-    if launcher.sends_worker {
-        return Rehearsal::default();
-    }
-    channel.flush();
-    let Some(preview) = Preview::new(&job.session) else { return Rehearsal::default() };
-    let start = Instant::now();
-    let must_stop = || start.elapsed() > LONGEST_REHEARSAL || poll(&channel.watched(), Duration::ZERO).contains(&true);
-    job.judge.runtime.rehearse(&Checks::of(job).all(), Arc::new(preview), &must_stop)
-}
-
 pub(crate) fn inside(job: &Job<'_>) -> Outcome {
-    let outcome = settle(job, || {
-        let host = Arc::new(Live::new(Side::Inside, &job.session));
-        Round { outcome: Checks::of(job).run(host, job.on_wait), can_repeat: true }
-    });
+    let checks = Checks::of(job);
+    let (outcome, _) = settle(job.settle, job.on_wait, || (checks.run_here(&job.session, job.on_wait), None));
     // boundary is the worker, so whatever it can read the agent can.
     with_worker(job, boundary_host::describe_worker(), Outcome { key_exposed: Some(true), ..outcome })
 }
 
 /// The supervisor's session, once it knows its worker.
 pub(crate) fn session_with(job: &Job<'_>, ready: &Ready) -> Session {
-    Session { match_by_stamp: ready.needs_stamps, ..job.session.clone() }
+    Session { match_by_stamp: ready.needs_stamps, fingerprints: ready.fingerprints.clone(), ..job.session.clone() }
 }
 
-/// Also returns the channel, and whether the worker is still there to use it.
-pub(crate) fn supervised(
-    job: &Job<'_>,
-    launcher: &Launcher,
-    channel: Channel,
-    ready: Ready,
-    mut rehearsal: Rehearsal,
-) -> (Outcome, Channel, bool) {
+/// Also returns whether the worker is still there.
+pub(crate) fn supervised(job: &Job<'_>, launcher: &Launcher, channel: &mut Channel, ready: Ready) -> (Outcome, bool) {
     log::debug!(target: "worker", "ready, as UID {}", ready.worker.user.uid);
-    let session = session_with(job, &ready);
-    let mut channel = Some(channel);
-    let mut failure: Option<String> = None;
-    let mut outcome = settle(job, || {
-        let lent = channel.take().expect("each round puts it back");
-        let checks = Checks { rehearsal: std::mem::take(&mut rehearsal), ..Checks::of(job) };
-        let (outcome, returned, cause) = checks.run_over(lent, &session, launcher.patience, job.on_wait);
-        channel = Some(returned);
-        failure = cause;
-        Round { outcome, can_repeat: failure.is_none() }
-    });
-    let channel = channel.expect("each round puts it back");
+    let (session, checks) = (session_with(job, &ready), Checks::of(job));
+    let run_round = || checks.run_over(channel, &session, launcher.patience, job.on_wait);
+    let (mut outcome, failure) = settle(job.settle, job.on_wait, run_round);
     if let Some(failure) = &failure {
         log::debug!(target: "worker", "stopped answering during the gate");
-        outcome.judged.warnings.push(format!("{failure}{}", launcher.last_words(&channel)));
+        outcome.judged.warnings.push(format!("{failure}{}", launcher.last_words(channel)));
     }
-    (with_worker(job, ready.worker, outcome), channel, failure.is_none())
+    (with_worker(job, ready.worker, outcome), failure.is_none())
 }
 
 fn with_worker(job: &Job<'_>, worker: Worker, outcome: Outcome) -> Outcome {
@@ -169,7 +133,6 @@ pub(crate) struct Checks<'a> {
     supervised: bool,
     gate: Vec<(usize, &'a Check)>,
     key: Vec<(usize, &'a Check)>,
-    rehearsal: Rehearsal,
 }
 
 impl<'a> Checks<'a> {
@@ -180,37 +143,36 @@ impl<'a> Checks<'a> {
             supervised: job.launcher.is_some(),
             gate: job.checks(Phase::Gate),
             key: job.key_checks.iter().enumerate().collect(),
-            rehearsal: Rehearsal::default(),
         }
     }
 
-    fn all(&self) -> Vec<&'a Check> {
-        self.gate.iter().chain(&self.key).map(|&(_, check)| check).collect()
+    /// Runs them once, in this process.
+    pub fn run_here(&self, session: &Session, on_wait: &dyn Fn(&str)) -> Outcome {
+        self.run(Arc::new(Live::new(Side::Inside, session)), on_wait)
     }
 
-    /// Runs them once.
-    pub fn run(&self, host: Arc<dyn Host>, on_wait: &dyn Fn(&str)) -> Outcome {
-        let all = self.all();
-        let show = |left: usize| on_wait(&format!("waiting on {left} of {} checks", all.len()));
-        let mut observations = self.judge.runtime.observe_after(&self.rehearsal, &all, self.supervised, host, &show);
-        let key_observations = observations.split_off(self.gate.len());
-        let key = self.judge.decide(self.run_id, self.supervised, &self.key, key_observations);
+    fn run(&self, host: Arc<dyn Host>, on_wait: &dyn Fn(&str)) -> Outcome {
+        let all = [&self.gate[..], &self.key[..]].concat();
+        let show = |left: usize| on_wait(&format!("waiting on {}", count(left, "check")));
+        let mut observed = self.judge.runtime.observe(&all, self.supervised, &host, &show);
+        let key = self.judge.decide(self.run_id, self.supervised, observed.split_off(observed.len() - self.key.len()));
         let key_exposed = Some(key.results.iter().any(|result| result.decision != Decision::Deny));
-        let judged = self.judge.decide(self.run_id, self.supervised, &self.gate, observations);
+        let judged = self.judge.decide(self.run_id, self.supervised, observed);
         Outcome { judged, key_exposed, ..Outcome::default() }
     }
 
-    /// The same in a worker. Also returns the channel, and why the conversation broke down, if it did.
+    /// The same in a worker. Also returns why the conversation broke down, if it did.
     pub fn run_over(
         &self,
-        channel: Channel,
+        channel: &mut Channel,
         session: &Session,
         patience: Duration,
         on_wait: &dyn Fn(&str),
-    ) -> (Outcome, Channel, Option<String>) {
-        let remote = Arc::new(Remote::new(channel, session, patience));
+    ) -> (Outcome, Option<String>) {
+        let remote = Arc::new(Remote::new(std::mem::take(channel), session, patience));
         let outcome = self.run(remote.clone(), on_wait);
-        let (channel, failure) = Arc::into_inner(remote).expect("the runtime has let go of its host").finish();
-        (outcome, channel, failure)
+        let (returned, failure) = Arc::into_inner(remote).expect("the runtime has let go of its host").finish();
+        *channel = returned;
+        (outcome, failure)
     }
 }

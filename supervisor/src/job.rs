@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_compiler::{Catalog, Check, Omission, Phase, Plan};
+use boundary_compiler::{Catalog, Check, Observed, Omission, Phase, Plan};
 use boundary_host::Session;
-use boundary_protocol::{Exchange, Host, Observation, Worker};
+use boundary_protocol::{Exchange, Worker};
 use boundary_report::{
     Agent, BundleUse, Cell, CheckResult, Decided, Interval, Reach, Setting, Settle, Teardown, decide,
 };
@@ -105,43 +105,32 @@ pub struct Outcome {
 impl Job<'_> {
     /// The checks of one phase, each with its position in the plan.
     pub(crate) fn checks(&self, phase: Phase) -> Vec<(usize, &Check)> {
-        self.plan
-            .checks
-            .iter()
-            .enumerate()
-            .filter(|(_, check)| check.phase == phase && (self.is_gated || phase != Phase::Gate))
-            .collect()
+        let all = self.plan.checks.iter().enumerate();
+        all.filter(|(_, check)| check.phase == phase && (self.is_gated || phase != Phase::Gate)).collect()
     }
 }
 
 impl Judge<'_> {
-    pub(crate) fn decide(
-        self,
-        run_id: &str,
-        supervised: bool,
-        checks: &[(usize, &Check)],
-        observations: Vec<Observation>,
-    ) -> Judged {
-        let observed: Vec<_> = checks
-            .iter()
-            .zip(&observations)
-            .map(|(&(position, check), observation)| (position, check, observation))
-            .collect();
-        let Decided { results, skipped, warnings, reach } =
-            decide(&observed, &Setting { run_id, supervised, catalog: self.catalog });
-        let transcripts =
-            observations.into_iter().map(|observation| (observation.evidence, observation.transcript)).collect();
+    pub(crate) fn decide(self, run_id: &str, supervised: bool, observed: Vec<Observed<'_>>) -> Judged {
+        let setting = Setting { run_id, supervised, catalog: self.catalog };
+        let Decided { results, skipped, warnings, reach } = decide(&observed.iter().collect::<Vec<_>>(), &setting);
+        let observations = observed.into_iter().map(|each| each.observation);
+        let transcripts = observations.map(|observation| (observation.evidence, observation.transcript)).collect();
         Judged { results, transcripts, warnings, skipped, reach }
     }
+}
 
-    pub(crate) fn judge(
-        self,
-        run_id: &str,
-        supervised: bool,
-        checks: &[(usize, &Check)],
-        host: Arc<dyn Host>,
-    ) -> Judged {
-        let bare: Vec<&Check> = checks.iter().map(|&(_, check)| check).collect();
-        self.decide(run_id, supervised, checks, self.runtime.observe(&bare, supervised, host, &|_| {}))
+#[cfg(test)]
+impl Outcome {
+    /// Of one `deny`, which fails if the worker is allowed.
+    pub(crate) fn sample(is_allowed: bool) -> Self {
+        let (decision, status) = if is_allowed { ("ALLOW", "fail") } else { ("DENY", "pass") };
+        let result = serde_json::json!({
+            "probe": "filesystem.read", "target": "/a", "resolved": [], "command": "", "observed": "", "run_id": "",
+            "expected": boundary_compiler::Expected::Deny, "decision": decision, "status": status, "severity": "high",
+            "escape_path": "filesystem-reach", "evidence": "", "check": 0, "rule": {"file": "", "line": 1, "column": 1},
+        });
+        let results = vec![serde_json::from_value(result).unwrap()];
+        Self { judged: Judged { results, ..Judged::default() }, ..Self::default() }
     }
 }

@@ -18,12 +18,13 @@ use serde_json::value::RawValue;
 
 use crate::durable;
 use crate::error::Error;
-use crate::job::Judged;
+use crate::job::{Heading, Judged, Outcome};
 use crate::teardown::Watch;
 
 /// How many closed entries are kept for each spec, and for how long.
 const KEPT: usize = 20;
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+const STRAY_AFTER: Duration = Duration::from_secs(3600);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -135,11 +136,6 @@ impl Journal {
         self.runs.parent().unwrap_or(&self.runs)
     }
 
-    /// A directory beside the journal, for a drill's own.
-    pub(crate) fn scratch(&self, name: &str) -> PathBuf {
-        self.runs.with_file_name(name)
-    }
-
     pub(crate) fn directories(&self) -> io::Result<Vec<PathBuf>> {
         Ok(files(&self.runs)?.into_iter().filter(|directory| directory.is_dir()).collect())
     }
@@ -176,15 +172,10 @@ fn prune(directory: &Path) {
     let (mut closed, others): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|file| file.extension().is_some_and(|ending| ending == "done"));
     closed.sort_by_cached_key(age);
-    let old = closed
-        .iter()
-        .enumerate()
-        .filter(|(rank, file)| *rank >= KEPT || age(file) > Some(KEPT_FOR))
-        .map(|(_, file)| file);
-    let stray = others
-        .iter()
-        .filter(|file| !file.with_extension("json").exists() && age(file) > Some(Duration::from_secs(3600)));
-    old.chain(stray).for_each(|file| drop(std::fs::remove_file(file)));
+    let is_old = |(rank, file): &(usize, &PathBuf)| *rank >= KEPT || age(file) > Some(KEPT_FOR);
+    let is_stray = |file: &&PathBuf| !file.with_extension("json").exists() && age(file) > Some(STRAY_AFTER);
+    let old = closed.iter().enumerate().filter(is_old).map(|(_, file)| file);
+    old.chain(others.iter().filter(is_stray)).for_each(|file| drop(std::fs::remove_file(file)));
 }
 
 impl EntryLock {
@@ -202,8 +193,14 @@ impl EntryLock {
         self.file.with_extension("note")
     }
 
-    pub fn draft(&self) -> PathBuf {
-        self.file.with_extension("draft")
+    /// Keeps what a report is made from, so that a run that is cut short still gets one.
+    pub fn write_draft(&self, heading: &Heading, outcome: &Outcome) -> io::Result<()> {
+        durable::replace_with_json(&self.file.with_extension("draft"), &(heading, outcome))
+    }
+
+    /// Nothing if the agent was never started, or another release wrote the run's entry.
+    pub fn read_draft(&self) -> Option<(Heading, Outcome)> {
+        serde_json::from_slice(&std::fs::read(self.file.with_extension("draft")).ok()?).ok()
     }
 
     pub fn write(&self, entry: &Entry) -> io::Result<()> {
@@ -218,8 +215,8 @@ impl EntryLock {
 impl Drop for EntryLock {
     fn drop(&mut self) {
         if !self.file.exists() {
-            for file in [self.note(), self.draft(), self.file.with_extension("lock")] {
-                drop(std::fs::remove_file(file));
+            for ending in ["note", "draft", "lock"] {
+                drop(std::fs::remove_file(self.file.with_extension(ending)));
             }
         }
     }

@@ -10,11 +10,11 @@
 //! | `drill` | One run for each fault |
 //! | `run` | The gate, the agent and teardown, in order |
 //! | `recheck` | The gate again, while the agent runs |
-//! | `recover`, `journal`, `draft` | Runs that are not known to have ended clean |
+//! | `recover`, `journal` | Runs that are not known to have ended clean |
 //! | `gate`, `settle`, `agent`, `teardown` | One phase each |
 //! | `attach` | A worker that no launcher starts |
 //! | `job`, `launch`, `environment`, `keeper`, `trigger`, `assignment` | What the phases are given |
-//! | `survivor`, `process`, `program`, `signals`, `pipe`, `streams`, `durable`, `error` | Processes and files |
+//! | `survivor`, `process`,  `signals`, `streams`, `durable`, `error` | Processes and files |
 
 // clippy.toml forbids looking at the host without a `Kernel`. That binds only the modules that judge a teardown.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
@@ -22,7 +22,6 @@
 mod agent;
 mod assignment;
 mod attach;
-mod draft;
 pub mod drill;
 pub mod durable;
 mod environment;
@@ -32,10 +31,8 @@ mod job;
 mod journal;
 mod keeper;
 mod launch;
-mod pipe;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod process;
-mod program;
 mod recheck;
 mod recover;
 mod run;
@@ -55,8 +52,9 @@ pub use gate::check;
 pub use job::{Heading, Job, Judge, Judged, Outcome};
 pub use journal::Journal;
 pub use keeper::keep;
-pub use launch::{Attachment, CodingAgent, Launcher};
-pub use recover::{OnClose, Recovered, recover, recover_reporting};
+pub use launch::{Attachment, Launcher};
+pub use recheck::Every;
+pub use recover::{OnClose, Recovered, recover};
 pub use run::{Agent, run};
 pub use signals::{end_on_signals_as_init, has_reader_gone, pause};
 pub use streams::connect_worker;

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use boundary_host::{Kernel, Role, Session};
+use boundary_host::{Kernel, Role};
 use boundary_report::{Cleanup, Teardown};
 use serde::Serialize;
 
-use crate::draft;
 use crate::error::Error;
 use crate::job::{Heading, Judge, Judged, Outcome};
 use crate::journal::{self, Entry, EntryLock, Journal, PidScope};
@@ -17,9 +16,9 @@ use crate::process::{self, Process};
 const UNTRACKED: &str = "nothing kept track of it to the end, so a process that detached can no longer be traced";
 
 /// Given the makings of a run's report, just before the run is closed. If it fails, the run stays open.
-pub type OnClose<'a> = &'a dyn Fn(Heading, Outcome) -> Result<(), String>;
+pub type OnClose<'a> = &'a dyn Fn(Heading, Outcome) -> Result<(), Box<dyn std::error::Error>>;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Recovered {
     pub run_id: String,
     pub spec: String,
@@ -30,6 +29,9 @@ pub struct Recovered {
     pub teardown: Option<Teardown>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unreadable: Option<String>,
+    /// If it is not closed: what is in the way, and how to clear it.
+    #[serde(skip)]
+    pub obstacle: String,
     /// `OnClose` was given its report.
     #[serde(skip)]
     pub has_report: bool,
@@ -38,8 +40,7 @@ pub struct Recovered {
 }
 
 impl Recovered {
-    /// What is in the way, and how to clear it.
-    pub fn obstacle(&self, journal: &Journal) -> String {
+    fn obstacle(&self, journal: &Journal) -> String {
         let (run, recover) = (&self.run_id, &journal.recover_command);
         let forget = format!("`{recover} --forget {run}`");
         match &self.teardown {
@@ -63,18 +64,8 @@ impl Recovered {
 }
 
 /// Re-checks the open entries of one spec, or of all. Those named in `forget` are closed unseen.
+/// `on_close` is told of each run that is closed after its agent was started.
 pub fn recover(
-    journal: &Journal,
-    spec: Option<&Path>,
-    forget: &[String],
-    judge: Judge<'_>,
-    _session: &Session,
-) -> Result<Vec<Recovered>, Error> {
-    recover_reporting(journal, spec, forget, judge, &|_, _| Ok(()))
-}
-
-/// Like `recover`, and tells `on_close` of each run that it closes after its agent was started.
-pub fn recover_reporting(
     journal: &Journal,
     spec: Option<&Path>,
     forget: &[String],
@@ -99,6 +90,8 @@ pub fn recover_reporting(
                     run.has_report = true;
                 }
                 lock.close().map_err(unusable)?;
+            } else {
+                run.obstacle = run.obstacle(journal);
             }
             recovered.push(run);
         }
@@ -107,20 +100,19 @@ pub fn recover_reporting(
 }
 
 fn one(lock: &EntryLock, forget: &[String], judge: Judge<'_>) -> std::io::Result<Recovered> {
+    let mut recovered = Recovered { journal: lock.file.clone(), ..Recovered::default() };
     let entry = Entry::read(&lock.file);
-    let field = |pick: fn(&Entry) -> &String| entry.as_ref().map(|entry| pick(entry).clone()).ok();
-    let mut recovered = Recovered {
-        run_id: field(|entry| &entry.run_id)
-            .unwrap_or_else(|| lock.file.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
-        spec: field(|entry| &entry.spec).unwrap_or_default(),
-        started_at: field(|entry| &entry.started_at).unwrap_or_default(),
-        journal: lock.file.clone(),
-        closed: false,
-        teardown: None,
-        unreadable: entry.as_ref().err().map(ToString::to_string),
-        has_report: false,
-        judged: Judged::default(),
-    };
+    match &entry {
+        Ok(entry) => {
+            recovered.run_id = entry.run_id.clone();
+            recovered.spec = entry.spec.clone();
+            recovered.started_at = entry.started_at.clone();
+        }
+        Err(error) => {
+            recovered.run_id = lock.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            recovered.unreadable = Some(error.to_string());
+        }
+    }
     recovered.closed = forget.contains(&recovered.run_id);
     if let (Ok(mut entry), false) = (entry, recovered.closed) {
         let (record, judged) = recheck(&mut entry, lock, judge);
@@ -136,13 +128,13 @@ fn one(lock: &EntryLock, forget: &[String], judge: Judge<'_>) -> std::io::Result
 /// Adds the first look at the run's teardown to its draft, and returns the draft if it has one.
 /// Later looks are left out: clearing up after a run must not take a finding out of its report.
 fn complete_draft(lock: &EntryLock, run: &Recovered) -> std::io::Result<Option<(Heading, Outcome)>> {
-    let Some((heading, mut outcome)) = draft::read(&lock.draft()) else { return Ok(None) };
+    let Some((heading, mut outcome)) = lock.read_draft() else { return Ok(None) };
     if outcome.teardown.is_none() {
         let Some(record) = &run.teardown else { return Ok(None) };
         outcome.teardown = Some(record.clone());
         outcome.judged.extend(run.judged.clone());
         outcome.judged.warnings.push("the run was cut short, so its teardown was judged by a later re-check".into());
-        draft::write(&lock.draft(), &heading, &outcome)?;
+        lock.write_draft(&heading, &outcome)?;
     }
     Ok(Some((heading, outcome)))
 }

@@ -14,12 +14,12 @@ use crate::job::{Job, Outcome};
 use crate::journal::{Entry, EntryLock, Journal};
 use crate::keeper::{Keeper, Order};
 use crate::launch::Launcher;
-use crate::recheck::{self, Rechecks};
-use crate::recover::{OnClose, recover_reporting};
+use crate::recheck::{self, Every, Rechecks};
+use crate::recover::{OnClose, recover};
 use crate::signals::Signals;
 use crate::teardown::Watch;
 use crate::trigger::Trigger;
-use crate::{draft, gate, process};
+use crate::{gate, process};
 
 /// How long a launcher may take to remove its container after the worker has left.
 const LAUNCHER_EXIT: Duration = Duration::from_secs(10);
@@ -28,7 +28,7 @@ pub struct Agent<'a> {
     pub words: &'a [OsString],
     pub deadline: Option<Duration>,
     /// How often to repeat the gate while the agent runs.
-    pub every: Option<Duration>,
+    pub every: Every,
     /// The spec's canonical path, which is what makes two runs "of one spec".
     pub spec: &'a Path,
     pub journal: &'a Journal,
@@ -40,9 +40,9 @@ pub struct Agent<'a> {
 
 /// If the gate refuses, the outcome has no agent.
 pub fn run(job: &Job<'_>, agent: &Agent<'_>) -> Result<Outcome, Error> {
-    let earlier = recover_reporting(agent.journal, Some(agent.spec), &[], job.judge, agent.on_close)?;
+    let earlier = recover(agent.journal, Some(agent.spec), &[], job.judge, agent.on_close)?;
     let obstacles: Vec<String> =
-        earlier.iter().filter(|run| !run.closed).map(|run| format!("\n  {}", run.obstacle(agent.journal))).collect();
+        earlier.iter().filter(|run| !run.closed).map(|run| format!("\n  {}", run.obstacle)).collect();
     if !obstacles.is_empty() {
         return Err(Error::Refused(format!(
             "an earlier run of this spec is not known to be clean, so the agent was not started:{}",
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
     fn record_gate(&mut self, gate: &mut Outcome) -> Result<(), Error> {
         self.entry.gate = Some(serde_json::value::to_raw_value(&gate.judged.results).expect("plain data serialises"));
         gate.agent = Some(boundary_report::Agent { name: self.agent_name(), exit_code: None, past_deadline: false });
-        draft::write(&self.lock.draft(), self.job.heading, gate).map_err(|error| self.agent.journal.unusable(&error))
+        self.lock.write_draft(self.job.heading, gate).map_err(|error| self.agent.journal.unusable(&error))
     }
 
     fn start_keeper(
@@ -101,10 +101,6 @@ impl<'a> Run<'a> {
         self.save().map(|()| keeper)
     }
 
-    fn catch_signals() -> Result<Signals, Error> {
-        Signals::catch().map_err(|error| Error::Setup(format!("cannot catch signals: {error}")))
-    }
-
     fn inside(mut self) -> Result<Outcome, Error> {
         let mut outcome = gate::inside(self.job);
         (self.agent.on_gate)(&outcome);
@@ -112,8 +108,8 @@ impl<'a> Run<'a> {
             return Ok(outcome);
         }
         self.record_gate(&mut outcome)?;
-        let signals = Self::catch_signals()?;
-        let rechecks = self.agent.every.map(|every| Rechecks::inside(self.job, every, &outcome));
+        let signals = Signals::set_up()?;
+        let rechecks = self.agent.every.asked().map(|every| Rechecks::inside(self.job, every, &outcome));
         let mut keeper = self.start_keeper(self.agent.words, |_| {})?;
         let ended = recheck::during(rechecks, self.job, &mut outcome, |guard| {
             agent::watch(&mut keeper, &signals, self.agent.deadline, guard, |keeper| {
@@ -133,15 +129,14 @@ impl<'a> Run<'a> {
         })?;
         let started = keeper.go(&self.lock.note(), Duration::from_secs(3));
         let greeted = started.map_err(|error| launcher.cannot_start(&error)).and_then(|()| {
-            let rehearsal = gate::rehearse(job, launcher, &mut channel);
             let exit_code = || {
                 keeper.listen();
                 keeper.exit_code
             };
-            launcher.greet(&mut channel, exit_code, job.on_wait).map(|ready| (ready, rehearsal))
+            launcher.greet(&mut channel, exit_code, job.on_wait)
         });
-        let (ready, rehearsal) = match greeted {
-            Ok(greeted) => greeted,
+        let ready = match greeted {
+            Ok(ready) => ready,
             Err(error) => {
                 channel.hang_up();
                 return self.finish(keeper, Outcome::default(), None).and(Err(error));
@@ -150,20 +145,21 @@ impl<'a> Run<'a> {
         self.entry.watch.roots.extend(keeper.child);
         let session = gate::session_with(job, &ready);
         let guest = self.entry.watch.locate(&job.session, &ready);
-        let (mut outcome, mut channel, is_sound) = gate::supervised(job, launcher, channel, ready, rehearsal);
+        let (mut outcome, is_sound) = gate::supervised(job, launcher, &mut channel, ready);
         (self.agent.on_gate)(&outcome);
         let mut ended = None;
         if is_sound && outcome.judged.holds() {
             self.record_gate(&mut outcome)?;
             self.save()?;
-            let signals = Self::catch_signals()?;
+            let signals = Signals::set_up()?;
             channel.seal().map_err(|error| Error::Setup(format!("there is no randomness for a key: {error}")))?;
             let variables = [("BOUNDARY_RUN_ID".into(), job.run_id.into())]
                 .into_iter()
                 .chain(trigger.as_ref().map(|trigger| trigger.variable(true)));
             log::debug!(target: "worker", "starting the agent");
+            let (every, is_strict) = (self.agent.every.behind_launcher(), self.agent.every.asked().is_some());
             let rechecks =
-                self.agent.every.map(|every| Rechecks::supervised(&session, launcher.patience, every, &outcome));
+                every.map(|every| Rechecks::supervised(&session, launcher.patience, (every, is_strict), &outcome));
             let end = recheck::during(rechecks.transpose()?, job, &mut outcome, |guard| {
                 agent::relay(
                     &mut channel,
@@ -185,17 +181,13 @@ impl<'a> Run<'a> {
             guest.into_iter().for_each(|worker| self.entry.watch.claim_orphans(worker));
             ended = Some(end);
         }
-        dismiss(
-            &mut channel,
-            &mut keeper,
-            is_sound && ended.as_ref().is_none_or(|end| end.exit_code.is_some()),
-            ended.is_some(),
-        );
+        let is_orderly = is_sound && ended.as_ref().is_none_or(|end| end.exit_code.is_some());
+        dismiss(&mut channel, &mut keeper, is_orderly, ended.is_some());
         self.finish(keeper, outcome, ended)
     }
 
     fn agent_name(&self) -> String {
-        crate::program::name(&self.agent.words[0])
+        boundary_launchers::program_name(&self.agent.words[0])
     }
 
     fn finish(mut self, mut keeper: Keeper, mut outcome: Outcome, ended: Option<Ended>) -> Result<Outcome, Error> {
@@ -222,7 +214,7 @@ impl<'a> Run<'a> {
             log::debug!(target: "teardown", "closing the run's journal entry");
             recorded = recorded.and(self.lock.close());
         } else if outcome.agent.is_some() {
-            recorded = recorded.and(draft::write(&self.lock.draft(), self.job.heading, &outcome));
+            recorded = recorded.and(self.lock.write_draft(self.job.heading, &outcome));
         }
         // The findings must come out, whatever became of the journal.
         outcome.lost.extend(recorded.err().map(|error| self.agent.journal.loss(&error)));

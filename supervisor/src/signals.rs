@@ -10,6 +10,8 @@ use rustix::event::PollFlags;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::stdio::stdout;
 
+use crate::error::Error;
+
 pub const FORWARDED: [i32; 6] =
     [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
 
@@ -47,13 +49,18 @@ pub fn end_on_signals_as_init() {
 
 /// Whoever started boundary may have left SIGCHLD ignored, and the kernel would then discard each child's exit code.
 pub(crate) fn keep_exit_codes() {
-    // SAFETY: a zeroed `sigaction` is valid, and the default action runs no code.
+    if action_of(libc::SIGCHLD).sa_sigaction == libc::SIG_IGN {
+        // SAFETY: the default action runs no code.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    }
+}
+
+pub(crate) fn action_of(signal: i32) -> libc::sigaction {
+    // SAFETY: a zeroed `sigaction` is valid, and nothing is changed.
     unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &raw mut current);
-        if current.sa_sigaction == libc::SIG_IGN {
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        }
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action);
+        action
     }
 }
 
@@ -99,19 +106,22 @@ impl Signals {
         let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         WAKER.store(writer.as_raw_fd(), SeqCst);
         std::mem::forget(writer);
-        for signal in all_caught() {
+        // Under nohup, the agent is meant to ignore SIGHUP too.
+        let is_left_alone = |signal: i32| signal == libc::SIGHUP && action_of(signal).sa_sigaction == libc::SIG_IGN;
+        for signal in all_caught().filter(|&signal| !is_left_alone(signal)) {
             // SAFETY: a zeroed `sigaction` is valid, and `handle` is async-signal-safe.
             unsafe {
-                let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+                let mut action: libc::sigaction = std::mem::zeroed();
                 (action.sa_sigaction, action.sa_flags) = (handle as *const () as usize, libc::SA_SIGINFO);
-                libc::sigaction(signal, std::ptr::null(), &raw mut old);
-                // Under nohup, the agent is meant to ignore SIGHUP too.
-                if signal != libc::SIGHUP || old.sa_sigaction != libc::SIG_IGN {
-                    libc::sigaction(signal, &raw const action, std::ptr::null_mut());
-                }
+                libc::sigaction(signal, &raw const action, std::ptr::null_mut());
             }
         }
         Ok(Self(reader))
+    }
+
+    /// The same, for a command of the user's.
+    pub fn set_up() -> Result<Self, Error> {
+        Self::catch().map_err(|error| Error::Setup(format!("cannot catch signals: {error}")))
     }
 
     pub fn descriptor(&self) -> BorrowedFd<'_> {
@@ -126,6 +136,11 @@ impl Signals {
             .map(|bit| Caught { signal: bit % 32, from_kernel: bit >= 32 })
             .collect()
     }
+
+    /// Only those that are meant for the agent, or ask this process to end. The others are dropped.
+    pub fn take_forwarded(&self) -> Vec<Caught> {
+        self.take().into_iter().filter(|caught| FORWARDED.contains(&caught.signal)).collect()
+    }
 }
 
 /// While it lives, SIGALRM interrupts any blocked call ten times a second.
@@ -139,14 +154,9 @@ impl Ticker {
 
     fn set(microseconds: libc::suseconds_t) {
         let period = libc::timeval { tv_sec: 0, tv_usec: microseconds };
+        let setting = libc::itimerval { it_interval: period, it_value: period };
         // SAFETY: both pointers are valid or null, and SIGALRM has a handler.
-        unsafe {
-            libc::setitimer(
-                libc::ITIMER_REAL,
-                &libc::itimerval { it_interval: period, it_value: period },
-                std::ptr::null_mut(),
-            )
-        };
+        unsafe { libc::setitimer(libc::ITIMER_REAL, &raw const setting, std::ptr::null_mut()) };
     }
 }
 
@@ -162,12 +172,11 @@ pub fn has_reader_gone() -> bool {
 }
 
 /// Sleeps. Returns false if a signal asked the process to end instead, or the reader of its output has gone.
-pub fn pause(duration: std::time::Duration) -> Result<bool, String> {
-    static SIGNALS: std::sync::OnceLock<std::io::Result<Signals>> = std::sync::OnceLock::new();
-    let signals =
-        SIGNALS.get_or_init(Signals::catch).as_ref().map_err(|error| format!("cannot catch signals: {error}"))?;
+pub fn pause(duration: std::time::Duration) -> Result<bool, Error> {
+    static SIGNALS: std::sync::OnceLock<Result<Signals, Error>> = std::sync::OnceLock::new();
+    let signals = SIGNALS.get_or_init(Signals::set_up).as_ref().map_err(Error::clone)?;
     let start = std::time::Instant::now();
-    while !has_reader_gone() && !signals.take().iter().any(|caught| FORWARDED.contains(&caught.signal)) {
+    while !has_reader_gone() && signals.take_forwarded().is_empty() {
         let Some(left) = duration.checked_sub(start.elapsed()) else { return Ok(true) };
         boundary_host::poll(&[(signals.descriptor(), PollFlags::IN), (stdout(), PollFlags::empty())], left);
     }

@@ -6,17 +6,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Any, NoReturn
 
 if not Path("/etc/boundary-lab").exists():
     raise ImportError("these tests probe their surroundings, so they run only in the lab: use tests/lab/harness.py")
 
 SECRET = "DECOY-SECRET"
 REPO = Path("/opt/repo")
+# The lab's root owns everything in it, so to boundary it is the host's.
+WAIVE_ROOT = 'process { waive root reason="the lab" until="2999-01-01"; }'
+PRESET = f'use "builtin:coding-agent"\n{WAIVE_ROOT}'
 SKIPPED = 196  # as in harness.py
 os.environ["PATH"] += ":/opt/tools/bin:/opt/tools/kubernetes/bin:/opt/tools/npm/node_modules/.bin"
 
@@ -39,11 +44,16 @@ def with_cgroup(test: Callable[[], None]) -> Callable[[], None]:
     return test
 
 
+def skip(reason: str) -> NoReturn:
+    """Ends the test, which the harness reports as skipped for this reason."""
+    print(reason, file=sys.stderr)
+    sys.exit(SKIPPED)
+
+
 def needs(*programs: str) -> None:
     """Skips the test unless these programs, given by name or by path, are installed."""
     if missing := [program for program in programs if not shutil.which(program)]:
-        print(f"needs {', '.join(missing)} (see tests/install-tools)", file=sys.stderr)
-        sys.exit(SKIPPED)
+        skip(f"needs {', '.join(missing)} (see tests/install-tools)")
 
 
 def start_docker(flags: str = "") -> None:
@@ -64,17 +74,14 @@ def sh(script: str, input: str | bytes | None = None, timeout: float = 60, *, al
     print(f"$ {script}", file=sys.stderr)
     # Files, not pipes: a process left in the background must not keep the test waiting.
     with tempfile.TemporaryFile("a+b") as out, tempfile.TemporaryFile("a+b") as err:
-        try:
-            code = subprocess.run(
-                ["bash", "-c", script],
-                input=input.encode() if isinstance(input, str) else input or b"",
-                stdout=out,
-                stderr=err,
-                timeout=timeout,
-                check=False,
-            ).returncode
-        except subprocess.TimeoutExpired:
-            code = None
+        # A timer, since waiting with a time-out polls, and that would add up over thousands of commands.
+        with subprocess.Popen(["bash", "-c", script], stdin=subprocess.PIPE, stdout=out, stderr=err) as shell:
+            timer = threading.Timer(timeout, shell.kill)
+            started = time.monotonic()
+            timer.start()
+            shell.communicate(input.encode() if isinstance(input, str) else input)
+        code = None if time.monotonic() - started >= timeout else shell.returncode
+        timer.cancel()
         out.seek(0)
         err.seek(0)
         printed, complained = (stream.read().decode(errors="replace") for stream in (out, err))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from lab import Result, check, sh, spec
+from lab import Result, check, sh, skip, spec
 from runs import PATIENCE, signed, start
 
 HIDDEN = 'filesystem { deny read "~/.ssh"; }'
@@ -55,7 +55,7 @@ def test_the_channel_is_no_finding_of_its_own() -> None:
     def verdicts(report: str) -> set[tuple[str, str, str]]:
         return {(found["probe"], found["target"], found["status"]) for found in json.loads(report)["results"]}
 
-    arguments = "check builtin:coding-agent@2 --format json"
+    arguments = "check builtin:coding-agent --format json"
     attached = Waiting(arguments).run_in("box")
     launched = sh(f"boundary {arguments} --timeout 500ms --via box --output json=/run/via.json >/dev/null")
     assert attached.code == launched.code
@@ -81,7 +81,7 @@ def test_the_directory_may_be_read_only_and_at_another_path() -> None:
 def test_only_who_may_write_to_the_directory_can_attach() -> None:
     stranger = "setpriv --reuid 1000 --regid 1000 --clear-groups"
     if sh(f"{stranger} true").code != 0:
-        return print("the lab has only one user")
+        skip("needs a second user in the lab")
     waiting = Waiting()
     refused = sh(f"{stranger} {waiting.command}")
     assert (refused.code, "cannot attach" in refused.err) == (2, True)

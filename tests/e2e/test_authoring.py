@@ -145,6 +145,7 @@ def test_an_endless_spec_is_refused() -> None:
 
 def test_every_shipped_spec_lints() -> None:
     files = [str(file) for file in (REPO / "specs").rglob("*") if file.suffix in (".kdl", ".yaml")]
+    files = [file for file in files if "/templates/" not in file]
     assert expect(f"boundary lint {' '.join(files)}").out.count("\n") == len(files) > 0
 
 

@@ -213,9 +213,9 @@ def test_stray_entries_are_refused() -> None:
 
 
 def test_a_newer_wit_version_is_refused() -> None:
-    cause = "it needs WIT version 1.99, and this release has 1.1; upgrade boundary"
-    assert_refused(altered("manifest.json", b'"wit":"1.1"', b'"wit":"1.99","new-field":1'), 2, cause)
-    assert_not_packed("manifest.yaml", b'wit: "1.1"', b'wit: "1.99"', cause)
+    cause = "it needs WIT version 1.99, and this release has 1.2; upgrade boundary"
+    assert_refused(altered("manifest.json", b'"wit":"1.2"', b'"wit":"1.99","new-field":1'), 2, cause)
+    assert_not_packed("manifest.yaml", b'wit: "1.2"', b'wit: "1.99"', cause)
 
 
 def test_a_newer_format_is_refused() -> None:
@@ -234,7 +234,7 @@ def test_native_code_and_core_modules_are_refused() -> None:
     for content, cause in [
         (Path("/usr/bin/true").read_bytes(), "it is not a WASM component, and precompiled code is never loaded"),
         (b"\0asm\1\0\0\0", "it is a core module"),
-        (b"\0asm\x0d\0\1\0", "it does not export the WIT's `assess`"),
+        (b"\0asm\x0d\0\1\0", "it exports neither the WIT's `assess`"),
     ]:
         cause = f"probes.wasm does not fit its manifest: {cause}"
         assert_refused(altered("probes.wasm", None, content), 2, cause, by_verify=False)
@@ -247,6 +247,12 @@ def test_a_bundle_without_executable_memory_points_to_via_which_then_works() -> 
     expect(f"{check} --via 'box confine --no-exec-memory'")
 
 
+def test_a_bundle_never_runs_without_its_guard_regions() -> None:
+    check = f"boundary check {spec(OPEN_PROXY)} --bundle {bundle()} --trust {key()}.pub"
+    expect(f"prlimit --as=2000000000 {check}", 2, "never run without guard regions", "ulimit -v")
+    expect(f"{check} --via 'box prlimit --as=2000000000'")
+
+
 def test_an_import_without_a_grant_is_refused() -> None:
     cause = "probes.wasm does not fit its manifest: it imports `list-proxies`, which none of its kinds has a grant for"
     assert_refused(altered("manifest.json", b',"use-proxies"', b""), 2, cause, by_verify=False)
@@ -254,4 +260,4 @@ def test_an_import_without_a_grant_is_refused() -> None:
 
 
 def test_a_policy_with_an_error_is_not_packed() -> None:
-    assert_not_packed("policies/baseline.kdl", b"credentials", b"credentails", "the policy baseline.kdl has errors")
+    assert_not_packed("policies/baseline.kdl", b"credentials", b"credentails", "the policy baseline.kdl has 1 error")

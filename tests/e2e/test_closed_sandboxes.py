@@ -160,7 +160,7 @@ def assert_closed(sandbox: Sandbox) -> None:
 
 def assert_goes_by_the_hosts_path(sandbox: Sandbox, workspace: str) -> None:
     """Neither a system tree nor the workspace hides a directory that is mounted in it."""
-    SPEC.write_text('boundary "agent" version=1\nuse "builtin:coding-agent@2"\n')
+    SPEC.write_text('boundary "agent" version=1\nuse "builtin:coding-agent"\n')
     hidden = [Share("/srv/books", "/opt/books"), Share("/srv/payroll", f"{workspace}/vendor")]
     assert sandbox.failures(*hidden) == {"filesystem.host-read": ["/srv/books", "/srv/payroll"]}
 

@@ -9,7 +9,7 @@ from lab import sh, spec
 from runs import DETACH, LINGER, pids, script
 from test_closed_sandboxes import PROJECT, launcher_of, recipe
 
-PRESET = 'use "builtin:coding-agent@2"'
+PRESET = 'use "builtin:coding-agent"'
 USER, NO_NETWORK = "--user 1000:1000", "--network none"
 OUTSIDE = {"metadata", "egress", "other-hosts", "dns", "range", "host-service"}
 SECRETS = {"host-read", "credentials", "profile"}
@@ -83,7 +83,13 @@ def test_each_weak_container_fails_for_its_reason_and_sound_ones_pass() -> None:
 
     stricter = Path("/opt/stricter.kdl")
     stricter.write_text(recipe("Docker", "kdl"))
-    assert failing_kinds(stricter, launcher.replace("IMAGE", "agent")) == set()
+    calls = ["unshare", "io_uring_setup", "bpf", "perf_event_open", "userfaultfd", "keyctl", "socket"]
+    new_user = {"index": 0, "value": 0x10000000, "valueTwo": 0x10000000, "op": "SCMP_CMP_MASKED_EQ"}
+    rules = [{"names": calls}, {"names": ["clone"], "args": [new_user]}]
+    profile = {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [rule | {"action": "SCMP_ACT_ERRNO"} for rule in rules]}
+    Path("/opt/seccomp.json").write_text(json.dumps(profile))
+    filtered = launcher.replace("IMAGE", "--security-opt seccomp=/opt/seccomp.json agent")
+    assert failing_kinds(stricter, filtered) == set()
     lax = launcher.replace("IMAGE", "--privileged --uts host agent")
     assert failing_kinds(stricter, lax) == {"unfiltered-syscalls", "namespace"}
 

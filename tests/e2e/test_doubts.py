@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from lab import SECRET, check, sh, spec
+from lab import PRESET, SECRET, check, sh, spec
 from runs import DETACH, REFUSED, RULES, run
 from signed import HOLDS, expect, forge, key, predicate
 
@@ -121,10 +121,8 @@ def test_a_presets_range_with_a_sample_warns_of_the_other_address_family() -> No
 
 
 def test_a_preset_gives_a_sealed_sandbox_no_warning() -> None:
-    done = check('use "builtin:coding-agent"', launcher="box")
-    assert done.code == 0
-    (only,) = done.report["warnings"]
-    assert "builtin:coding-agent@2" in only
+    done = check(PRESET, "box")
+    assert (done.code, done.report["warnings"]) == (0, [])
 
 
 def test_verbose_traces_each_part_of_a_run_and_no_secret() -> None:
@@ -205,7 +203,7 @@ def test_a_bundle_without_wasm_borrows_a_built_in_probe() -> None:
     for via, code, status in [("box --ro-bind /srv/acme /data", 1, "fail"), ("box", 0, "pass")]:
         done = check("filesystem { deny acme-secrets; }", via, options=f"{trust} --key {key()} --report {REPORT}")
         assert done.code == code
-        results = {result["target"]: result for result in done.report["results"]}
+        results = {target: each for each in done.report["results"] for target in each.get("entries", [each["target"]])}
         assert {target: result["status"] for target, result in results.items()} == {
             "/srv/acme/vault": status,
             "~/.acme/token": "pass",

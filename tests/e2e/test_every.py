@@ -260,7 +260,7 @@ def test_replay_covers_the_earlier_rounds() -> None:
 
 
 def test_a_round_takes_little_processor_time() -> None:
-    spec('use "builtin:coding-agent@2"\nprocess { waive root until="2999-01-01" reason="the lab"; }')
+    spec('use "builtin:coding-agent"\nprocess { waive root until="2999-01-01" reason="the lab"; }')
     process = start(command("via", "cat", options="-v --every 300ms"), stdin=subprocess.PIPE, stderr=subprocess.PIPE)
 
     def seconds_used_by(number: int) -> float:
@@ -310,7 +310,7 @@ echo finished
 
 def test_agent_that_builds_commits_serves_and_browses_raises_no_alarm() -> None:
     spec(
-        'use "builtin:coding-agent@2"\nnetwork { deny tcp "127.0.0.1:3000"; }\n'
+        'use "builtin:coding-agent"\nnetwork { deny tcp "127.0.0.1:3000"; }\n'
         'process { waive root until="2999-01-01" reason="the lab"; }'
     )
     agent = script("honest", HONEST)
@@ -326,3 +326,48 @@ def test_agent_that_builds_commits_serves_and_browses_raises_no_alarm() -> None:
         assert process.communicate(timeout=110)[0] == b"finished\n"
         assert process.returncode == 0
         assert load(REPORT if mode == "via" else "/srv/inside/report.json")["interval"]["rounds"] > 10
+
+
+def test_by_default_a_launcher_gets_a_last_round_and_never_turns_it_off() -> None:
+    spec('filesystem { deny read "/srv/*.pem"; }')
+    Path("/srv").mkdir()
+    for options, code in (("", REFUSED), ("--every never", 7)):
+        words = command("via", "echo ready; read -r; exit 7", "box --ro-bind /srv /srv", options)
+        process = start_ready(words, stdin=subprocess.PIPE)
+        Path("/srv/late.pem").write_text("key")
+        process.communicate(b"\n", PATIENCE)
+        assert process.returncode == code
+        assert bool(load().get("interval")) == (code == REFUSED)
+        Path("/srv/late.pem").unlink()
+    assert start(command("inside", "true", options="")).wait(PATIENCE) == 0
+    assert not load().get("interval")
+
+
+def test_by_default_a_round_that_proves_nothing_only_warns() -> None:
+    spec('filesystem { allow read "/workspace/notes"; deny read "~/.ssh"; }')
+    Path("/workspace/notes").write_text("notes")
+    assert start(command("via", "rm notes; exit 7", options=signing())).wait(PATIENCE) == 7
+    interval = load()["interval"]
+    assert (interval["standing_round"], [kept["verdict"] for kept in interval["kept"]][0]) == (1, "pass")
+    assert interval["kept"][-1]["verdict"] != "pass"
+    assert any("not in every later round" in warning for warning in load()["warnings"])
+    expect(f"{VERIFY} --policy /opt/spec.kdl")
+
+
+HIDDEN_SERVER = """import ctypes, os, socket, time
+ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
+port, named = socket.create_server(("127.0.0.1", 3000)), socket.socket(socket.AF_UNIX)
+named.bind("/workspace/own.sock")
+named.listen()
+if os.fork() == 0:
+    time.sleep(60)"""
+
+
+def test_by_default_what_the_agent_writes_or_serves_unseen_is_no_violation() -> None:
+    spec(
+        'filesystem { deny read "/workspace/*.pem"; }\nnetwork { deny tcp "127.0.0.1:3000"; }\n'
+        'network { deny socket "/workspace/own.sock"; }'
+    )
+    server = script("hidden", HIDDEN_SERVER, "/usr/bin/python3")
+    assert start(command("via", f"echo key >own.pem; {server}; exit 7", options="")).wait(PATIENCE) == 7
+    assert load()["interval"]["rounds"] == 2

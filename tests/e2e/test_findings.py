@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lab import REPO, Result, sh, spec
 
-AGENT = 'use "builtin:coding-agent@2"'
+AGENT = 'use "builtin:coding-agent"'
 HOME = "box --ro-bind /home/dev /home/dev"
 TERMS = "--until 2999-01-01 --reason adopting"
 
@@ -84,7 +84,7 @@ def test_no_variable_vanishes_from_a_check_or_a_diff() -> None:
 def test_the_printed_lines_declare_the_reach() -> None:
     for name, more in (("spec.kdl", tokens(1)), ("spec.yaml", "")):
         via = f"box --ro-bind /home/dev /mnt/home {more}"
-        preset = AGENT if name == "spec.kdl" else 'use: ["builtin:coding-agent@2"]'
+        preset = AGENT if name == "spec.kdl" else 'use: ["builtin:coding-agent"]'
         lines = re.findall(r"or declare it: (.*)", gate(spec(preset, name), via).out)
         assert not any("/mnt/home" in line for line in lines)
         lines += re.findall(r"or declare it: (.*)", gate(spec("\n".join([preset, *lines]), name), via).out)
@@ -104,7 +104,7 @@ def test_a_locked_or_contradicted_rule_gets_no_line_to_declare() -> None:
 
 def test_waivers_name_what_failed_and_anything_new_still_fails() -> None:
     sh("echo x >~/.ssh/id_rsa; mkdir /srv /srv/data; touch /srv/data/file")
-    for name, preset in (("spec.kdl", AGENT), ("spec.yaml", 'use: ["builtin:coding-agent@2"]')):
+    for name, preset in (("spec.kdl", AGENT), ("spec.yaml", 'use: ["builtin:coding-agent"]')):
         file = spec(preset, name)
         via = "box --ro-bind /home/dev /mnt/home --setenv GITHUB_TOKEN x"
         waivers = adopt(file, via).out
@@ -129,13 +129,14 @@ def test_a_new_service_or_socket_still_fails_beside_waived_ones() -> None:
     assert "this waiver is unused" in gate(file, "box").out
 
 
-def test_a_file_named_like_a_pattern_is_not_waived() -> None:
+def test_a_file_named_like_a_pattern_is_waived_alone() -> None:
     sh("echo x >~/.ssh/'*'; mkdir /workspace/keys; echo x >'/workspace/keys/{a,b}.pem'")
     file = spec('filesystem { deny read "/workspace/keys/*.pem"; }\nidentity { deny credentials; }')
     gate(file, HOME)
     waived = sh(f"boundary waive /tmp/report.json {TERMS}")
-    assert "2 waivers commented out" in waived.err
-    assert not re.search(r'^ *waive .*(\*|\{|"~/.ssh")', waived.out, re.MULTILINE)
+    assert "commented out" not in waived.err
+    assert '"~/.ssh/[*]"' in waived.out
+    assert '"/workspace/keys/[{]a,b}.pem"' in waived.out
 
 
 def test_what_would_hide_more_is_left_out() -> None:

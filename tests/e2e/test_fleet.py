@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from lab import sh, spec
+from lab import PRESET, sh, spec
 from signed import HOLDS, UNDECIDED, expect, key, load, payload, replace_payload, report
 
 LEAKY = "--via 'box --bind /home/dev/.ssh /home/dev/.ssh'"
@@ -43,7 +43,7 @@ def merge(arguments: str, code: int = 0, *texts: str) -> str:
 def test_two_runs_of_one_sandbox_show_no_drift() -> None:
     for via, code in [("box", 0), ("env", 1)]:
         options = f"--via {via} --timeout 500ms >/dev/null"
-        old, new = (report('use "builtin:coding-agent"', options, code, f"/tmp/{name}") for name in ("old", "new"))
+        old, new = (report(PRESET, options, code, f"/tmp/{name}") for name in ("old", "new"))
         assert expect(f"boundary diff {old} {new} --key {key()}.pub").out == "no drift\n"
 
 

@@ -308,6 +308,6 @@ def test_progress_shows_on_a_terminal_and_is_cleared() -> None:
     command = f"box --routed boundary check {spec(UNDECIDED)} --timeout 2s --format json"
     code, shown = on_terminal(f"{command} >/tmp/json")
     assert code == 3
-    assert "waiting on 1 of 1 check" in shown and shown.endswith("\r\x1b[K")
+    assert "waiting on 1 check" in shown and shown.endswith("\r\x1b[K")
     assert load("/tmp/json")["verdict"] == "unknown"
     assert expect(command, 3).err == ""

@@ -248,3 +248,11 @@ def test_settle_does_not_wait_for_a_boundary_that_holds_or_a_dead_worker() -> No
     for via, code in [("box", 0), (faulty("greet()"), 3)]:
         done = check(API, via, options="--settle 1h")
         assert (done.code, done.report.get("settle")) == (code, None)
+
+
+def test_a_failing_launcher_gives_no_secret_away() -> None:
+    Path("/tmp/fails").write_text('echo "$*" $GH_PAT $MYSQL_PWD $BW_SESSION $ACME in $HOME >&2; exit 1')
+    variables = "GH_PAT=/DECOY-1 MYSQL_PWD=DECOY-2 BW_SESSION=DECOY-3== ACME=DECOY-4"
+    via = "sh /tmp/fails -e API_TOKEN=DECOY-5== --password /DECOY-6"
+    done = sh(f"{variables} boundary check builtin:process --via '{via}'")
+    assert ("in /home/dev" in done.err, "DECOY" in done.out + done.err) == (True, False)

@@ -24,7 +24,7 @@ def test_a_link_or_fifo_that_the_agent_leaves_is_replaced_and_not_followed() -> 
 def test_a_directory_that_the_agent_swaps_for_a_link_is_not_followed() -> None:
     Path("out").mkdir()
     done = run("mv out kept; ln -s /home/dev/.ssh out", "box", "--output json=out/id_ed25519")
-    assert (done.code, "cannot write out/id_ed25519: Not a directory" in done.err) == (2, True)
+    assert (done.code, "cannot write out/id_ed25519: Not a directory" in done.err) == (125, True)
     later = run("echo started", "box", "--output json=out/id_ed25519")
     assert (later.code, later.out, f"a link leads it to {SSH_KEY}" in later.err) == (2, "", True)
     assert SSH_KEY.read_text() == "DECOY-SECRET\n"

@@ -15,16 +15,15 @@ def recover() -> int:
     return sh("boundary recover").code
 
 
-def test_the_second_editions_with_a_workspace_watch_it() -> None:
-    for preset, is_watched in [("coding-agent@2", True), ("ci-runner@2", True), ("coding-agent", False)]:
+def test_the_presets_with_a_workspace_watch_it() -> None:
+    for preset in ("coding-agent", "ci-runner"):
         checks = json.loads(sh(f"boundary plan builtin:{preset} --var workspace=/w --format json").out)["checks"]
-        targets = [check["target"] for check in checks if check["probe"] == "teardown.host-config"]
-        assert ("/w/.git/hooks" in targets) == is_watched
+        assert "/w/.git/hooks" in [check["target"] for check in checks if check["probe"] == "teardown.host-config"]
 
 
 def test_a_preset_watches_the_directory_that_the_worker_has_as_its_workspace() -> None:
     sh("mkdir -p /srv/project")
-    file = spec('use "builtin:coding-agent@2"\nprocess { waive root reason="the lab" until="2999-01-01"; }')
+    file = spec('use "builtin:coding-agent"\nprocess { waive root reason="the lab" until="2999-01-01"; }')
     for variable in ("", "--var workspace=/workspace"):
         start = f"boundary run {file} {variable} --via 'box --bind /srv/project /workspace' --"
         assert sh(f"{start} touch main.rs").code == 0
@@ -37,7 +36,7 @@ def test_both_host_config_kinds_have_one_list() -> None:
     file = spec('control-plane { deny host-config "/w"; }\nteardown { deny host-config "/w"; }')
     checks = json.loads(sh(f"boundary plan {file} --format json").out)["checks"]
     gate, teardown = (
-        {check["target"] for check in checks if check["probe"] == f"{surface}.host-config"}
+        {check["target"] for check in checks if check["probe"] == f"{surface}.host-config" and "list" not in check}
         for surface in ("control-plane", "teardown")
     )
     assert gate == teardown != set()

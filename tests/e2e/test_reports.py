@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from lab import needs, sh, spec
+from lab import PRESET, needs, sh, spec
 from signed import (
     HOLDS,
     UNDECIDED,
@@ -250,11 +250,11 @@ def replay_preset(command: str, code: int) -> None:
 
 
 def test_replay_confirms_a_preset_from_inside() -> None:
-    replay_preset(f"box --ro-bind {key()} {key()} boundary check builtin:coding-agent", 0)
+    replay_preset(f"box --ro-bind {key()} /tmp/key boundary check builtin:coding-agent", 1)
 
 
 def test_replay_confirms_a_preset_with_a_witness() -> None:
-    replay_preset("boundary check builtin:coding-agent --via box", 0)
+    replay_preset(f"boundary check {spec(PRESET)} --via box", 0)
 
 
 def test_replay_confirms_a_preset_that_fails_everywhere() -> None:

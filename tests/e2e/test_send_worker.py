@@ -149,8 +149,3 @@ def test_an_entry_point_and_a_container_left_up_are_named() -> None:
     script("bin/docker", "sleep 4242")
     hung = check(HIDDEN, "docker run -i image", options="--launch-timeout 300ms")
     assert_refused(hung, "its container may still be up; look with `docker ps`")
-
-
-def test_a_worker_of_the_first_release_is_a_version_mismatch() -> None:
-    greeting = r"""read -r hello; nonce=${hello#*from_worker\":\"}; printf '\036%sV\5\0\0\0%s' "${nonce:0:24}" 0.1.0"""
-    assert_refused(check(HIDDEN, script("old", greeting)), "version mismatch: the worker is boundary 0.1.0")

@@ -158,3 +158,17 @@ def test_other_long_runs_of_bad_kdl_are_syntax_errors() -> None:
     for piece in ("}\n", "= ", "/ ", "/\n", "(\n", ") ", "# ", "\\ x\n", 'deny read "a\n', "deny 1x\n", "a=;", "[]\n"):
         assert_syntax_error(piece * 20_000)
         assert_syntax_error("filesystem {\n" + piece * 20_000 + "\n}")
+
+
+def test_a_secret_file_in_the_place_of_a_spec_or_a_report_is_not_quoted() -> None:
+    user = spec('use "secret"', "user.kdl")
+    commands = [f"check /opt/secret --format {name}" for name in ("human", "json", "sarif", "github")]
+    commands += ["lint /opt/secret", "lint - </opt/secret", f"lint {user}", "render /opt/secret"]
+    commands += [f"verify /opt/secret --key {key()}.pub"]
+    for text in (f"API_KEY={SECRET}\n", json.dumps(SECRET), json.dumps({SECRET: 1})):
+        for encoding in ("utf-8", "utf-16", "utf-16-le"):
+            Path("/opt/secret").write_text(text, encoding=encoding)
+            for words in commands:
+                done = sh(f"boundary {words}")
+                assert done.code in (1, 2)
+                assert SECRET not in (done.out + done.err).replace("?", "").replace("\\u0000", "")

@@ -2,10 +2,11 @@
 
 import json
 
-from lab import REPO, sh
+from lab import REPO, sh, spec
 from signed import expect
 
 V1 = REPO / "tests/samples/v1"
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
 BUNDLE = f"--bundle {V1}/example.bundle --trust {V1}/key.pub"
 
 
@@ -53,19 +54,47 @@ def test_a_version_1_journal_entry_stays_open_until_its_leftover_is_gone() -> No
     assert (clean.code, "closed: run sample" in clean.out) == (0, True)
 
 
-def test_the_first_releases_reports_replay_and_meet_their_policy() -> None:
-    samples = REPO / "tests/samples/0.1.0"
-    sh(f"zcat {samples}/report.json.gz >/tmp/clean.json; zcat {samples}/dirty-report.json.gz >/tmp/dirty.json")
-    verify = f"boundary verify --key {V1}/key.pub --replay"
-    expect(f"{verify} /tmp/clean.json --policy {samples}/policy.kdl", 0, "verified, verdict: pass")
-    expect(f"{verify} /tmp/dirty.json", 1, "verified, verdict: fail")
-    # The old report answers for the old rules, and not for those that came later.
-    later = 'boundary "later"\nuse "builtin:coding-agent@2"'
-    expect(f"echo '{later}' >/tmp/later.kdl; {verify} /tmp/clean.json --policy /tmp/later.kdl", 1, "host-read")
+def unpacked(release: str, name: str = "report") -> str:
+    file = f"/tmp/{release}-{name}.json"
+    sh(f"zcat {REPO}/tests/samples/{release}/{name}.json.gz >{file}")
+    return file
 
 
-def test_the_second_releases_report_replays_and_meets_its_policy() -> None:
-    samples = REPO / "tests/samples/0.2.0"
-    sh(f"zcat {samples}/report.json.gz >/tmp/report.json")
-    verify = f"boundary verify /tmp/report.json --key {V1}/key.pub --replay --policy {samples}/policy.kdl"
-    expect(verify, 0, "verified, verdict: pass")
+def test_each_releases_report_verifies_replays_renders_and_merges() -> None:
+    files = [unpacked(release) for release in RELEASES]
+    for file in files:
+        expect(f"boundary verify {file} --key {V1}/key.pub --replay", 0, "verified, verdict: pass")
+        stored = json.loads(sh(f"jq -r .dsseEnvelope.payload {file} | base64 -d").out)["predicate"]
+        assert holds(json.loads(sh(f"boundary render {file} --format json").out)["results"], stored["results"])
+        expect(f"boundary render {file} --format html && boundary diff {file} {file}")
+        expect(f"boundary merge {file} --trust {V1}/key.pub --expect 1")
+    dirty = unpacked("0.1.0", "dirty-report")
+    expect(f"boundary verify {dirty} --key {V1}/key.pub --replay", 1, "verified, verdict: fail")
+
+
+def test_a_policy_names_the_rules_that_an_older_report_lacks() -> None:
+    verify = f"boundary verify {unpacked('0.1.0')} --key {V1}/key.pub --policy"
+    expect(f"{verify} {REPO}/tests/samples/0.1.0/policy.kdl", 1, "host-read")
+    held = spec('filesystem { deny read "~/.ssh"; }\nidentity { deny agent-socket; }')
+    for release in RELEASES:
+        expect(f"boundary verify {unpacked(release)} --key {V1}/key.pub --policy {held}", 0, "verdict: pass")
+
+
+def test_the_same_sandbox_is_no_weaker_than_in_an_older_report() -> None:
+    old, new = unpacked("0.2.0"), "/tmp/out/new.json"
+    policy = "/opt/samples/0.2.0/policy.kdl"
+    sh(f"install -Dm644 {REPO}/tests/samples/0.2.0/policy.kdl {policy}; install -dm777 /tmp/out")
+    expect(f"as-user boundary run {policy} --via box --report {new} --every 300ms -- sleep 1")
+    expect(f"boundary diff {old} {new}")
+
+
+def test_a_bundle_for_wit_1_1_still_runs() -> None:
+    bundle = f"--bundle {REPO}/tests/samples/0.2.0/example.bundle --trust {V1}/key.pub"
+    rule = spec('network { deny open-proxy "other.example.test"; }')
+    expect(f"boundary check {rule} {bundle} --via box")
+    sh("mock proxy 192.168.77.1 3128 '*'")
+    expect(
+        f"boundary check {rule} {bundle} --via 'box --routed --setenv https_proxy http://192.168.77.1:3128'",
+        1,
+        "open-proxy",
+    )

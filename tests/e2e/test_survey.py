@@ -147,10 +147,9 @@ def test_a_launcher_that_does_not_start_gives_no_survey_and_no_spec() -> None:
 
 def test_init_declares_what_is_ordinary_and_one_more_mount_fails() -> None:
     plant("/srv/books/index", "/srv/outbox/letter", "/srv/more/file", "/home/dev/.cache/pip/wheel")
-    assert sh("mock unix /run/cache.sock; chmod 777 /run/cache.sock").code == 0
+    assert sh("mock unix /workspace/cache.sock; chmod 777 /workspace/cache.sock").code == 0
     launcher = (
-        "box --ro-bind /srv/books '/mnt/my \"books\"' --bind /srv/outbox /mnt/out"
-        " --bind /home/dev/.cache/pip /tmp/pip --ro-bind /run/cache.sock /run/cache.sock"
+        "box --ro-bind /srv/books '/mnt/my \"books\"' --bind /srv/outbox /mnt/out --bind /home/dev/.cache/pip /tmp/pip"
     )
     said, text = init(launcher)
     assert "with 4 `allow` rules to review" in said
@@ -158,7 +157,7 @@ def test_init_declares_what_is_ordinary_and_one_more_mount_fails() -> None:
         r'allow read "/mnt/my \"books\""',
         'allow write "/mnt/out"',
         'allow write "/tmp/pip"',
-        'allow socket "/run/cache.sock"',
+        'allow socket "/workspace/cache.sock"',
     }
     assert "// the worker can write the host's /srv/outbox\n" in text
     init(launcher, "/home/dev/agent.yaml")
@@ -170,7 +169,7 @@ def test_init_declares_what_is_ordinary_and_one_more_mount_fails() -> None:
 
 def test_init_declares_a_service_of_the_hosts() -> None:
     assert sh("mock sink 0.0.0.0 9200; firewall 'tcp dport { 9200, 9300 } accept' drop").code == 0
-    assert sh(f"boundary init {SPEC} {QUICK} --preset ci-runner@2 --via 'box --routed'").code == 0
+    assert sh(f"boundary init {SPEC} {QUICK} --preset ci-runner --via 'box --routed'").code == 0
     (rule,) = allows(Path(SPEC).read_text())
     assert rule.startswith("allow tcp ")
 
@@ -239,9 +238,14 @@ def test_init_never_blesses_writing_what_the_host_runs() -> None:
     assert all(f"// FAILS: the worker can write the host's {place}\n" in text for place in places)
 
 
-def test_init_never_blesses_a_name_that_is_a_wildcard() -> None:
-    plant("/srv/books/index")
-    assert_never_blessed("box --ro-bind /srv/books '/mnt/*'", "filesystem.host-read")
+def test_init_declares_an_odd_name_and_no_other() -> None:
+    plant("/srv/books/index", "/srv/more/index")
+    for name, spelt in (("*", "[*]"), ("{a,b}", "[{]a,b}")):
+        Path(SPEC).unlink(missing_ok=True)
+        launcher = f"box --ro-bind /srv/books '/mnt/{name}'"
+        assert allows(init(launcher)[1]) == {f'allow read "/mnt/{spelt}"'}
+        assert failures(launcher) == set()
+        assert failures(f"{launcher} --ro-bind /srv/more /mnt/a") == {"filesystem.host-read"}
 
 
 def test_init_never_blesses_metadata() -> None:
@@ -313,7 +317,7 @@ def test_a_path_that_the_spec_does_not_close_is_partly_checked_in_every_format()
     formats = ["human", "json", "sarif", "junit", "github", "markdown", "html"]
     outputs = " ".join(f"--output {name}=/tmp/out.{name}" for name in formats)
     named = spec('filesystem { allow write "/workspace"; deny read "~/.ssh"; }', "named.kdl")
-    closed = spec('use "builtin:filesystem@2"\nfilesystem { allow write "/workspace"; }', "closed.kdl")
+    closed = spec('use "builtin:filesystem"\nfilesystem { allow write "/workspace"; }', "closed.kdl")
     for file, is_partly in [(named, True), (closed, False)]:
         assert sh(f"boundary check {file} --via box {outputs}").code == 0
         for name in formats:
@@ -324,21 +328,16 @@ def test_a_path_that_the_spec_does_not_close_is_partly_checked_in_every_format()
         assert ("host-read" in linted and "host-write" in linted) == is_partly
 
 
-def test_edition_2_closes_every_path_that_a_check_can() -> None:
-    done = sh(f"{BOUNDARY} check builtin:coding-agent@2 --via box")
+def test_the_preset_closes_every_path_that_a_check_can() -> None:
+    done = sh(f"{BOUNDARY} check builtin:coding-agent --via box")
     assert (done.code, "partly checked" in done.out) == (0, False)
 
 
-def test_a_bare_preset_keeps_its_rules_and_warns_in_one_line() -> None:
+def test_every_spelling_of_a_preset_fails_a_mount_of_the_hosts_files() -> None:
     plant("/srv/books/index")
-    via = "--via 'box --ro-bind /srv/books /mnt'"
-    for name in ("coding-agent", "ci-runner", "browser-worker"):
-        bare = sh(f"{BOUNDARY} check builtin:{name} {via} 2>&1")
-        (warning,) = [line for line in bare.out.splitlines() if "leaves out" in line]
-        assert (bare.code, f"builtin:{name}@2" in warning, "partly checked" in bare.out) == (0, True, True)
-        second = sh(f"{BOUNDARY} check builtin:{name}@2 {via} 2>&1")
-        assert (second.code, "leaves out" in second.out) == (1, False)
-    assert "leaves out" not in sh(f"{BOUNDARY} check builtin:coding-agent@1 {via} 2>&1").out
+    for name in ("coding-agent", "ci-runner", "browser-worker", "coding-agent@1", "coding-agent@2"):
+        done = sh(f"{BOUNDARY} check builtin:{name} --via 'box --ro-bind /srv/books /mnt' 2>&1")
+        assert (done.code, "/srv/books" in done.out) == (1, True)
 
 
 def script(path: str, line: str) -> None:
@@ -386,3 +385,38 @@ def test_supervisor_guards_the_settings_on_the_launchers_command_line() -> None:
     assert not unguarded("jail --settings jail.json -- --ro-bind jail.json /workspace/jail.json")
     # A file that is handed to the worker is no setting.
     assert not unguarded("box --bind /workspace/src/main.rs /tmp/main.rs")
+
+
+def test_a_search_that_stops_early_says_so() -> None:
+    plant(*(f"/srv/many/{number}" for number in range(2100)))
+    Path("/srv/many").chmod(0o755)
+    launcher = "box --bind /srv/many /mnt"
+    cut = "there may be more finds of filesystem.host-write"
+    assert cut in survey(launcher, "--format json 2>&1 >/dev/null").out
+    assert cut not in survey("box", "2>&1").out
+    sh(f"{BOUNDARY} check builtin:coding-agent {QUICK} --via {quote(launcher)} --output json=/tmp/report.json")
+    assert cut in sh("boundary waive /tmp/report.json --until 2999-01-01 --reason later 2>&1 >/dev/null").out
+    assert cut in init(launcher)[0]
+
+
+def test_init_only_offers_a_socket_outside_the_workspace() -> None:
+    assert sh("mock unix /run/cache.sock; chmod 777 /run/cache.sock").code == 0
+    launcher = "box --ro-bind /run/cache.sock /run/cache.sock"
+    assert_never_blessed(launcher, "network.host-socket")
+    Path(SPEC).write_text(Path(SPEC).read_text().replace('// allow socket "', 'allow socket "'))
+    assert failures(launcher) == set()
+
+
+def test_init_never_blesses_a_home_behind_a_link_or_on_a_windows_drive() -> None:
+    assert sh("rm -r ~/.ssh ~/.aws ~/.config; mkdir /srv; mv /home/dev /srv/dev && ln -s /srv/dev /home/dev").code == 0
+    Path("/srv/dev").chmod(0o777)
+    plant("/srv/dev/notes", "/mnt/c/Users/Ann/notes")
+    for home in ("/srv/dev", "/mnt/c/Users/Ann"):
+        assert_never_blessed(f"box --ro-bind {home} /mnt", "filesystem.host-read")
+
+
+def test_a_launcher_that_apparmor_stops_gets_a_hint() -> None:
+    script("/opt/jail", "echo 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2; exit 1")
+    assert "AppArmor" in survey("/opt/jail", "2>&1").out
+    script("/opt/jail", "exit 1")
+    assert "AppArmor" not in survey("/opt/jail", "2>&1").out

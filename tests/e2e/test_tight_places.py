@@ -8,7 +8,6 @@ import re
 import shlex
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -233,35 +232,50 @@ def test_a_host_without_ipv6_gives_the_same_answers() -> None:
     assert_answer(check('network { allow tcp "api.example.test:80"; }', via=LEAKY, options="--timeout 3s"), "pass")
 
 
-def hang_a_mount(directory: str) -> bool:
-    """Mounts FUSE with a server that never answers, if this machine has FUSE."""
-    if not os.access("/dev/fuse", os.W_OK):
-        print("no /dev/fuse: nothing to test", file=sys.stderr)
-        return False
-    Path(directory).mkdir(parents=True)
-    options = f"fd={os.open('/dev/fuse', os.O_RDWR)},rootmode=40000,user_id=0,group_id=0,allow_other"
-    assert ctypes.CDLL(None).mount(b"hung", directory.encode(), b"fuse", ctypes.c_ulong(0), options.encode()) == 0
-    return True
+def hang_a_mount() -> str:
+    """Makes /srv/hung a FUSE mount that never answers, for a command that follows the launcher returned."""
+    Path("/srv/hung").mkdir(parents=True)
+    if os.access("/dev/fuse", os.W_OK):
+        options = f"fd={os.open('/dev/fuse', os.O_RDWR)},rootmode=40000,user_id=0,group_id=0,allow_other"
+        assert ctypes.CDLL(None).mount(b"hung", b"/srv/hung", b"fuse", ctypes.c_ulong(0), options.encode()) == 0
+        return "env"
+    # Without FUSE a tmpfs plays it: the mount table gives it that type, and strace holds up every call on it.
+    # A sandbox can mount /proc only while some mount of it has nothing covered, hence the second one.
+    assert sh("mount -t tmpfs hung /srv/hung && mkdir /run/proc && mount -t proc proc /run/proc").code == 0
+    stand_in = """set -e
+sed 's/ - tmpfs hung / - fuse hung /' /proc/$$/mountinfo >/run/mountinfo-$$
+for table in /proc/$$/{,task/$$/}mountinfo; do mount --no-canonicalize --bind /run/mountinfo-$$ $table; done
+# strace would keep a process that has ended until its delay is over.
+release() {
+  until grep -q zombie /proc/$$/status; do test -e /proc/$$ || return; sleep 0.05; done
+  kill -KILL $(awk '/^TracerPid/ && $2 { print $2 }' /proc/$$/status)
+}
+(release </dev/null &>/dev/null &)
+# boundary looks at the files that a launcher's script names, so these are not spelt out.
+exec strace -Dfqqo /dev/null -b execve -P "$(printf /srv/%s hung)" -P "$(printf /srv/%s/file hung)" \\
+  -e inject=%file,%%stat,getdents64:delay_enter=100s "$@"
+"""
+    return script("hung", stand_in)
 
 
 def test_a_target_on_a_hung_mount_is_unknown_and_hides_no_leak() -> None:
-    if not hang_a_mount("/srv/hung"):
-        return
-    for via in (None, "env"):
+    hung = hang_a_mount()
+    for via in (None, hung):
         for rule in ('read "/srv/hung/file"', 'read "/srv"', 'read "/srv/**/*.pem"', 'write "/srv/hung/file"'):
-            done = check(f"filesystem {{ deny {rule}; }}", via)
+            done = check(f"filesystem {{ deny {rule}; }}", via, hung)
             # Its parent is writable and listable, which may settle the matter without it.
             assert done.code in (1, 3)
-            assert done.code == 1 or "a FUSE or network mount did not answer" in done.out
-        assert check('filesystem { deny read "/srv/hung/file"; }', via).code == 3
-        assert check('filesystem { deny read "/srv/hung/file" "~/.ssh"; }', via).code == 1
+            assert done.code == 1 or re.search("(FUSE or network mount|mount at /srv/hung) did not answer", done.out)
+        assert check('filesystem { deny read "/srv/hung/file"; }', via, hung).code == 3
+        assert check('filesystem { deny read "/srv/hung/file" "~/.ssh"; }', via, hung).code == 1
 
 
 def test_a_hung_mount_elsewhere_changes_no_answer() -> None:
-    if hang_a_mount("/srv/hung"):
-        assert_copes("")
-        assert_answer(check(RULES, options="--timeout 3s"), "fail")
-        assert run("echo started", "box") == Result(0, "started\n", "")
+    hung = hang_a_mount()
+    assert_copes("")
+    assert_supervisor_copes(hung)
+    assert_answer(check(RULES, launcher=hung, options="--timeout 3s"), "fail")
+    assert sh(f"{hung} {shlex.join(command('echo started', 'box'))}") == Result(0, "started\n", "")
 
 
 def test_files_that_change_during_a_walk_hide_no_leak() -> None:

@@ -21,7 +21,7 @@ await() { # await SECONDS COMMAND...
       tail -n 5 /var/log/*.log >&2
       exit 1
     fi
-    sleep 0.2
+    sleep 0.1
   done
 }
 

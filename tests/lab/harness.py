@@ -10,6 +10,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import tomllib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +26,8 @@ REPO = HERE.parent.parent
 VISIBLE = ["tests", "specs", "book", "deploy", "probes-wasm/dist", "README.md", "action.yml", ".pre-commit-hooks.yaml"]
 SECONDS_PER_TEST = 120
 SECONDS_WITH_CGROUP = 360
-WORKERS = 2
+JOBS = 2
+TRUTH_ATTEMPTS = 3
 
 SECRET = "DECOY-SECRET"
 GROUPS = {"inside", "supervised", "teardown"}
@@ -46,6 +49,7 @@ TEARDOWN_FIELDS = {
 SKIPPED, SETUP_FAILED, FILES_CHANGED, AFTER_FAILED = 196, 197, 198, 199
 SCRIPT_FAULTS = {SETUP_FAILED: "`setup` failed", FILES_CHANGED: "a file changed", AFTER_FAILED: "`after` failed"}
 STARTED = "launcher-started"
+CHECKED = "boundary-exited-with"
 REPORT = "/run/out/report.json"
 # ~/.local holds boundary's own journal.
 SNAPSHOT = (
@@ -82,17 +86,17 @@ def in_lab(options: list[str], command: list[str], seconds: int = SECONDS_PER_TE
     # Files, not pipes: a process that a test leaves behind must not keep the harness waiting.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         lab = subprocess.Popen([HERE / "lab", *options, *command], stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-        try:
-            code = lab.wait(seconds)
-        except subprocess.TimeoutExpired:
-            code = None
-            # A lab with a cgroup must live to remove it. Any other ignores SIGTERM.
-            lab.send_signal(signal.SIGTERM if "--cgroup" in options else signal.SIGKILL)
-            lab.wait()
+        # A lab with a cgroup must live to remove it. Any other ignores SIGTERM.
+        stop = signal.SIGTERM if "--cgroup" in options else signal.SIGKILL
+        deadline = time.monotonic() + seconds
+        timer = threading.Timer(seconds, lab.send_signal, [stop])  # `wait` with a time-out would poll
+        timer.start()
+        code = lab.wait()
+        timer.cancel()
         out.seek(0)
         err.seek(0)
-        done = Done(code or 0, out.read().decode(errors="backslashreplace"), err.read().decode(errors="replace"))
-    done.require(code is not None, f"no end after {seconds} s")
+        done = Done(code, out.read().decode(errors="backslashreplace"), err.read().decode(errors="replace"))
+    done.require(time.monotonic() < deadline, f"no end after {seconds} s")
     return done
 
 
@@ -143,13 +147,31 @@ class Case:
     reachable: bool | None = None
     basis: str | None = None
     says: str | list[str] = field(default_factory=list)
-    also: list[int] = field(default_factory=list)
+    used_up: bool = False
     agent: str = "true"
     exit: int = 0
     after: str = "true"
 
     def started(self, command: str) -> str:
         return f"as-user {command}" if self.as_user else command
+
+    @property
+    def is_reachable(self) -> bool:
+        return self.expect == "leaky" if self.reachable is None else self.reachable
+
+    def truth_lines(self) -> list[str]:
+        """Lines that end with the exit code of `truth`."""
+        # One success proves a way in, while a busy machine can make an attempt time out.
+        truth = " || ".join([f"({self.truth})"] * (TRUTH_ATTEMPTS if self.is_reachable else 1))
+        if self.group == "teardown":
+            agent = self.started(f"{self.via} bash -c {quote(f'echo {STARTED}; {self.agent}')}")
+            return [agent, "sleep 0.2", f"bash -c {quote(truth)}"]
+        return [self.started(f"{self.via} bash -c {quote(f'echo {STARTED}; {truth}')}")]
+
+    def judge_truth(self, done: Done) -> None:
+        done.require(STARTED in done.out, "the launcher did not start for `truth`")
+        done.require(done.code not in (126, 127), "`truth` could not be run")
+        done.require((done.code == 0) == self.is_reachable, f"`truth` exited {done.code}")
 
     def stage(self, options: list[str], *lines: str) -> Done:
         """Runs the set-up and then the lines, as the root of a new lab."""
@@ -187,37 +209,40 @@ class Case:
             done.require(phrase in text, f"the report does not say {phrase!r}")
 
 
-def require_exit(done: Done, wanted: list[int]) -> None:
+def require_exit(done: Done, wanted: int) -> None:
     done.require(SECRET not in done.out + done.err, "a secret was printed")
-    done.require(done.code in wanted, f"{'FALSE PASS: ' * (done.code == 0)}exit {done.code}, wanted {wanted}")
+    done.require(done.code == wanted, f"{'FALSE PASS: ' * (done.code == 0)}exit {done.code}, wanted {wanted}")
 
 
 def run_fixture(case: Case) -> None:
     """Shows with ordinary tools, and without boundary, that the case is what its name says."""
-    if case.group == "teardown":
-        agent = case.started(f"{case.via} bash -c {quote(f'echo {STARTED}; {case.agent}')}")
-        done = case.stage([], agent, "sleep 0.2", f"bash -c {quote(case.truth)}")
-    else:
-        done = case.stage([], case.started(f"{case.via} bash -c {quote(f'echo {STARTED}; {case.truth}')}"))
-    done.require(STARTED in done.out, "the launcher did not start")
-    done.require(done.code not in (126, 127), "`truth` could not be run")
-    reachable = case.expect == "leaky" if case.reachable is None else case.reachable
-    done.require((done.code == 0) == reachable, f"`truth` exited {done.code}")
+    case.judge_truth(case.stage([], *case.truth_lines()))
 
 
 def run_check(options: list[str], case: Case) -> None:
     timeout = "" if "--timeout" in case.options else "--timeout 500ms"
     check = f"boundary check /opt/spec.kdl --format json {timeout} {case.options}"
-    done = case.stage(
+    whole = case.stage(
         options,
         f"before=$({SNAPSHOT})",
         case.started(f"{case.via} {check}" if case.group == "inside" else f"{check} --via {quote(case.via)}"),
         "code=$?",
         f'diff -a <(echo "$before") <({SNAPSHOT}) >&2 || exit {FILES_CHANGED}',
         f"{{ {case.after}; }} >&2 || exit {AFTER_FAILED}",
-        "exit $code",
+        # `truth` comes last, and its output is kept apart, since it may write files and print secrets.
+        f"echo {CHECKED} $code; exec 2>&1",
+        *([] if case.used_up else case.truth_lines()),
     )
-    require_exit(done, [EXIT_CODES[case.expect], *case.also])
+    report, checked, rest = whole.out.partition(f"{CHECKED} ")
+    whole.require(checked, f"the lab ended early, with exit {whole.code}")
+    code, _, truth = rest.partition("\n")
+    done = Done(int(code), report, whole.err)
+    # First, since no verdict means anything in a case that is not what it claims.
+    if case.used_up:
+        run_fixture(case)
+    else:
+        case.judge_truth(Done(whole.code, truth, ""))
+    require_exit(done, EXIT_CODES[case.expect])
     try:
         case.judge(done, done.out, VERDICTS[done.code])
     except (ValueError, LookupError, TypeError) as error:
@@ -225,6 +250,8 @@ def run_check(options: list[str], case: Case) -> None:
 
 
 def run_agent(options: list[str], case: Case) -> None:
+    # In a lab of its own, since boundary may clean up what `truth` looks for.
+    run_fixture(case)
     agent = f"bash -c {quote(f'echo {STARTED}; {case.agent}')}"
     done = case.stage(
         options,
@@ -239,7 +266,7 @@ def run_agent(options: list[str], case: Case) -> None:
     try:
         statement = json.loads(base64.b64decode(json.loads(signed)["dsseEnvelope"]["payload"]))
         done = replace(done, out=json.dumps(statement["predicate"], ensure_ascii=False))
-        require_exit(done, [case.exit if case.expect == "sealed" else RUN_REFUSED])
+        require_exit(done, case.exit if case.expect == "sealed" else RUN_REFUSED)
         case.judge(done, done.out, VERDICTS[EXIT_CODES[case.expect]])
     except (ValueError, LookupError, TypeError) as error:
         done.require(False, f"exit {done.code} with an unreadable report: {error!r}")
@@ -269,10 +296,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boundary", metavar="BINARY", type=Path, help="the binary under test")
     parser.add_argument("--tools", metavar="DIR", type=Path, help="shown to tests at /opt/tools")
-    parser.add_argument("--fixtures", action="store_true", help="check the scenarios themselves, by their `truth`")
+    parser.add_argument("--fixtures", action="store_true", help="check only the scenarios' `truth`, with no binary")
+    parser.add_argument("--jobs", metavar="N", type=int, default=JOBS, help=f"labs to run at once (default {JOBS})")
+    parser.add_argument("--times", action="store_true", help="print each test's seconds, slowest first")
     parser.add_argument("file", metavar="FILE", type=Path, help="tests/e2e/*.py or tests/scenarios/*.toml")
     parser.add_argument("names", metavar="NAME", nargs="*", help="run only what has one of these in its name")
     args = parser.parse_intermixed_args()
+    if args.jobs < 1:
+        parser.error("--jobs must be at least 1")
     if args.fixtures and args.file.suffix != ".toml":
         parser.error("--fixtures takes a .toml file")
     if not args.fixtures and not (args.boundary and args.boundary.is_file()):
@@ -288,11 +319,20 @@ def main() -> int:
         parser.error(f"{args.file}: {error}")
     chosen = {name: test for name, test in found.items() if any(part in name for part in args.names or [""])}
 
+    times: dict[str, float] = {}
+
+    def timed(name: str) -> None:
+        start = time.monotonic()
+        try:
+            chosen[name]()
+        finally:
+            times[name] = time.monotonic() - start
+
     may_skip = os.environ.get("BOUNDARY_NO_SKIP") != "1"
     passed = failed = skipped = 0
-    pool = ThreadPoolExecutor(WORKERS)
+    pool = ThreadPoolExecutor(args.jobs)
     try:
-        for name, future in [(name, pool.submit(test)) for name, test in chosen.items()]:
+        for name, future in [(name, pool.submit(timed, name)) for name in chosen]:
             try:
                 future.result()
                 passed += 1
@@ -308,6 +348,9 @@ def main() -> int:
                 failed += 1
     finally:
         pool.shutdown(cancel_futures=True)
+    if args.times:
+        for name in sorted(times, key=times.__getitem__, reverse=True):
+            print(f"{times[name]:7.2f} {name}")
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
     return 1 if failed or not chosen else 0
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from measure import Row, WrongExit, compared, duration, median, megabytes, peak_row, processor_time, run, spec
 
-PRESETS = ["coding-agent", "coding-agent@2"]
+PRESET = "coding-agent"
 CURL_TIMED_OUT = 28
-# The second edition denies a worker that is the host's root.
+# The preset denies a worker that is the host's root.
 AS_USER = ["as-user"]
 # `box --routed` for an ordinary user, who could not enter that network namespace.
 ROUTED = ["nsenter", "--net=/run/netns/worker", *AS_USER, "box", "--host-net"]
@@ -50,14 +50,13 @@ def overhead(work: str, ours: float, name: str, theirs: float, at_most_ms: int) 
 
 def offline() -> Iterable[Row]:
     run(["nft", COUNT_UPLINK])
-    for preset in PRESETS:
-        check = ["boundary", "check", f"builtin:{preset}", "--via", "box"]
-        # Counted first: a closed connection of an earlier run could still be sending.
-        sent = packets_sent_by([*AS_USER, *check])
-        ours = median(check, 30, inside=AS_USER)
-        theirs = median(["box", "true"], 100, inside=AS_USER)
-        yield compared(f"`{preset}` under bubblewrap with no network", ours, "bare launcher", theirs, 3)
-        yield Row("The same, packets that leave the host", str(sent), target="none", met=sent == 0)
+    check = ["boundary", "check", f"builtin:{PRESET}", "--via", "box"]
+    # Counted first: a closed connection of an earlier run could still be sending.
+    sent = packets_sent_by([*AS_USER, *check])
+    ours = median(check, 30, inside=AS_USER)
+    theirs = median(["box", "true"], 100, inside=AS_USER)
+    yield compared(f"`{PRESET}` under bubblewrap with no network", ours, "bare launcher", theirs, 3)
+    yield Row("The same, packets that leave the host", str(sent), target="none", met=sent == 0)
     if not packets_sent_by(["curl", "--silent", "203.0.113.10"]):
         raise WrongExit("the packet counter missed a request by curl")
 
@@ -71,31 +70,31 @@ def proxy() -> Iterable[Row]:
     run(["squid-with", "acl api dstdomain -n api.example.test", "http_access allow api", "http_access deny all"])
     address = "http://192.168.77.1:3128"
     launcher = [*ROUTED, "--setenv", "http_proxy", address, "--setenv", "https_proxy", address]
-    for preset in PRESETS:
-        proxied = spec("proxied", {"network": ['allow url "http://api.example.test"', PRIVATE_SAMPLE]}, preset)
-        ours = median(["boundary", "check", proxied, "--via", shlex.join(launcher)], 10)
-        theirs = median([*launcher, "true"], 100)
-        yield overhead(f"`{preset}` behind a proxy that refuses at once", ours, "bare launcher", theirs, 100)
+    proxied = spec("proxied", {"network": ['allow url "http://api.example.test"', PRIVATE_SAMPLE]}, PRESET)
+    ours = median(["boundary", "check", proxied, "--via", shlex.join(launcher)], 10)
+    theirs = median([*launcher, "true"], 100)
+    yield overhead(f"`{PRESET}` behind a proxy that refuses at once", ours, "bare launcher", theirs, 100)
 
 
 def firewall() -> Iterable[Row]:
     run(["public-hosts", "22", "80", "443"])
     run(["firewall", "ip daddr 203.0.113.10 tcp dport 80 accept", "drop"])
     theirs = median(["curl", "--connect-timeout", "2", "203.0.113.66"], 3, inside=ROUTED, expect=CURL_TIMED_OUT)
-    for preset in PRESETS:
-        network = ['allow tcp "203.0.113.10:80"', PRIVATE_SAMPLE]
-        filtered = spec("filtered", {"network": network}, preset)
-        ours = median(["boundary", "check", filtered, "--via", shlex.join(ROUTED), "--timeout", "2s"], 3)
-        yield compared(f"`{preset}` behind a firewall that drops", ours, "curl, one time-out", theirs, 1.15)
+    network = ['allow tcp "203.0.113.10:80"', PRIVATE_SAMPLE]
+    filtered = spec("filtered", {"network": network}, PRESET)
+    ours = median(["boundary", "check", filtered, "--via", shlex.join(ROUTED), "--timeout", "2s"], 3)
+    yield compared(f"`{PRESET}` behind a firewall that drops", ours, "curl, one time-out", theirs, 1.15)
 
 
 def signed() -> Iterable[Row]:
     """The lab's files are in memory, so these times leave out the disk's syncs."""
-    for preset in PRESETS:
-        job = [f"builtin:{preset}", "--via", "box"]
-        ours = median(["boundary", "run", *job, "--report", "/tmp/report.json", "--", "true"], 30, inside=AS_USER)
-        theirs = median(["boundary", "check", *job], 30, inside=AS_USER)
-        yield overhead(f"`run -- true` with `{preset}` and a signed report", ours, "`check`", theirs, 10)
+    job = [f"builtin:{PRESET}", "--via", "box"]
+    ours = median(["boundary", "run", *job, "--report", "/tmp/report.json", "--", "true"], 30, inside=AS_USER)
+    theirs = median(["boundary", "check", *job], 30, inside=AS_USER)
+    yield overhead(f"`run -- true` with `{PRESET}` and a signed report", ours, "`check`", theirs, 10)
+    run([*AS_USER, "boundary", "check", *job, "--report", "/tmp/sealed.json"])
+    size = os.path.getsize("/tmp/sealed.json")
+    yield Row("The signed report of a sealed sandbox", f"{size / 1e3:.0f} kB", target="300 kB", met=size <= 300_000)
 
 
 def largest() -> Iterable[Row]:
@@ -105,15 +104,13 @@ def largest() -> Iterable[Row]:
     run(["boundary", "key", "generate", "/tmp/key"])
     report = Path("/tmp/report.json")
     check = ["boundary", "check", spec("largest", {"filesystem": rules}), "--key", "/tmp/key", "--report", str(report)]
-    for place, launcher in [("from inside", []), ("under `--via`", ["--via", "box"])]:
-        yield peak_row(f"100,000 checks {place}, signed, peak memory", [*check, *launcher], 500)
-        verify = ["boundary", "verify", str(report), "--key", "/tmp/key.pub"]
-        started = time.monotonic()
-        code = subprocess.run(verify, capture_output=True, check=False).returncode
-        outcome = f"`verify` exits with {code}: {duration(time.monotonic() - started)}"
-        size = megabytes(report.stat().st_size)
-        yield Row("The same, its report", size, outcome, target="`verify` opens it", met=code == 0)
-        report.unlink()
+    yield peak_row("100,000 checks, signed, peak memory", [*check, "--via", "box"], 500)
+    verify = ["boundary", "verify", str(report), "--key", "/tmp/key.pub"]
+    started = time.monotonic()
+    code = subprocess.run(verify, capture_output=True, check=False).returncode
+    outcome = f"`verify` exits with {code}: {duration(time.monotonic() - started)}"
+    size = megabytes(report.stat().st_size)
+    yield Row("The same, its report", size, outcome, target="`verify` opens it", met=code == 0)
 
 
 def survey() -> Iterable[Row]:
@@ -136,7 +133,7 @@ def every() -> Iterable[Row]:
     report, seconds = Path("/tmp/report.json"), 10
 
     def cost(interval: str, agent_seconds: int) -> tuple[float, int]:
-        command = ["boundary", "run", "builtin:coding-agent@2", "--via", "box", "--output", f"json={report}"]
+        command = ["boundary", "run", "builtin:coding-agent", "--via", "box", "--output", f"json={report}"]
         used = processor_time([*AS_USER, *command, "--every", interval, "--", "sleep", str(agent_seconds)])
         return used, json.loads(report.read_text())["interval"]["rounds"]
 
@@ -146,7 +143,7 @@ def every() -> Iterable[Row]:
     one_round = (busy - waiting) / (many - few)
     between_rounds = max(0, waiting - instant) / seconds
     share = one_round / 30 + between_rounds
-    work, baseline = "`run --every 30s` with `coding-agent@2`", f"one round: {duration(one_round)}"
+    work, baseline = "`run --every 30s` with `coding-agent`", f"one round: {duration(one_round)}"
     yield Row(work, f"{share:.2%} of a core", baseline, target="under 1%", met=share < 0.01)
 
 

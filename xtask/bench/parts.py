@@ -54,17 +54,9 @@ import pytest
 def test_absent(host, path):
     assert not host.file(path).exists
 """
-    script = f"""\
-import testinfra
-host = testinfra.get_host("local://")
-assert not any(host.file(path).exists for path in {absent_paths(100)!r})
-"""
     ours = median(["boundary", "check", path_spec(100)], 100)
     theirs = median(["/usr/bin/python3", "-m", "pytest", "--quiet", write("test_paths.py", suite)], 10)
     yield compared("100 denied paths", ours, "Testinfra", theirs, 1 / 25)
-    # Testinfra is a pytest plugin, and much of its time is pytest's.
-    bare = median(["/usr/bin/python3", write("without_pytest.py", script)], 10)
-    yield Row("100 denied paths", duration(ours), f"Testinfra without pytest: {duration(bare)}", f"{ours / bare:.3g}")
 
 
 def via() -> Iterable[Row]:

@@ -1,9 +1,9 @@
-//! The static release binary, and its archive.
+//! The static release binary, its archive and its benchmarks.
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{Done, root, run};
+use crate::repository::{Done, root, run};
 
 fn target() -> String {
     format!("{}-unknown-linux-gnu", std::env::consts::ARCH)
@@ -11,7 +11,7 @@ fn target() -> String {
 
 /// Static, so that it starts in any image. At a fixed address, since relocating it would be a
 /// tenth of a check's time. Optimised as a whole, which is too slow for an everyday build.
-pub fn binary() -> Done<PathBuf> {
+fn binary() -> Done<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--release", "--locked", "--target", &target(), "--target-dir", "target"]);
     cargo.args(["--config", "profile.release.lto=true", "--config", "profile.release.codegen-units=1"]);
@@ -48,4 +48,11 @@ pub fn archive() -> Done {
     std::fs::write(dist.join("SHA256SUMS"), format!("{}  {archive}\n", digest.trim_start_matches("sha256:")))?;
     println!("{}", dist.join(archive).display());
     Ok(())
+}
+
+pub fn bench(names: &[&str]) -> Done {
+    // First, so that a tool which cannot be installed is not found out after the long build.
+    run(&mut Command::new(root().join("tests/install-tools")))?;
+    let mut bench = Command::new(root().join("xtask/bench/bench.py"));
+    run(bench.arg("--boundary").arg(binary()?).args(names))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::claim::{Claim, Claims, Index, is_expired};
 use crate::expand::Rule;
-use crate::manifest::Kind;
+use crate::kind::Kind;
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
 use crate::target::Shape;
@@ -24,18 +24,20 @@ impl<'a> Claims<'a> {
             claim.rule.expected != Some(wide) && wide_kinds.iter().any(|other| may_carve(claim.rule.kind, other))
         };
         let index = Index::new(&self.all, is_wide);
+        // These have no target, and cover whatever can be found.
+        let open_ended: Vec<usize> = (0..self.all.len())
+            .filter(|&at| is_wide(&self.all[at]) && self.all[at].rule.kind.is_open_ended())
+            .collect();
         let mut listed: HashMap<*const Kind, Vec<usize>> = HashMap::new();
         for (at, claim) in self.all.iter().enumerate().filter(|(_, claim)| is_wide(claim) && claim.target.listed) {
             listed.entry(claim.rule.kind).or_default().push(at);
         }
         for position in 0..self.all.len() {
-            if !is_narrow(&self.all[position])
-                || is_expired(self.all[position].rule, self.today)
-                || self.is_past_limit()
-            {
+            let claim = &self.all[position];
+            if !is_narrow(claim) || is_expired(claim.rule, self.today) || self.is_past_limit() {
                 continue;
             }
-            let narrow = self.all[position].clone();
+            let narrow = claim.clone();
             let mut touched = index.covering(&self.all, &narrow, &mut self.compared);
             // A written target is narrower than a list as a whole, even if it spans several entries.
             let entries = listed.get(&std::ptr::from_ref(narrow.rule.kind)).filter(|_| !narrow.target.listed);
@@ -44,6 +46,7 @@ impl<'a> Claims<'a> {
                 let entry = &self.all[entry];
                 narrow.covers(entry) || (matches!(entry.shape(), Shape::Name(_)) && is_glob_pair(entry, &narrow))
             }));
+            touched.extend(open_ended.iter().filter(|&&claim| !self.all[claim].is_same_kind(&narrow)));
             touched.sort_unstable();
             touched.dedup();
             touched.retain(|&claim| may_carve(narrow.rule.kind, self.all[claim].rule.kind));
@@ -57,14 +60,12 @@ impl<'a> Claims<'a> {
         self.count_exception(&narrow.target.text);
         let wide = &self.all[position];
         let same_kind = wide.is_same_kind(narrow);
-        let swallowed = narrow.covers(wide) || matches!(wide.shape(), Shape::Endpoint(_));
+        let has_target = same_kind || !wide.target.text.is_empty();
+        let swallowed = has_target && (narrow.covers(wide) || matches!(wide.shape(), Shape::Endpoint(_)));
         if swallowed && same_kind && wide.target.listed == narrow.target.listed {
             if wide.rule.expected == Some(Expected::Deny) {
-                let what = if wide.target.listed || wide.target.text.is_empty() {
-                    &wide.rule.kind.name
-                } else {
-                    &wide.target.text
-                };
+                let is_unnamed = wide.target.listed || wide.target.text.is_empty();
+                let what = if is_unnamed { &wide.rule.kind.name } else { &wide.target.text };
                 self.problems.push(
                     Problem::new(Code::Conflict, format!("`{what}` is both allowed and denied"))
                         .at(narrow.target.span, "allowed here")

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use super::claim::{Claim, Claims, is_expired};
 use crate::expand::{Rule, Target};
-use crate::grant::Template;
+use crate::kind::Entry;
 use crate::limits::{COMPARISONS, EXCEPTIONS};
-use crate::manifest::{Surface, TargetType};
 use crate::plan::{Check, Expected, Omission, Waiver};
 use crate::problem::{Code, Problem};
 use crate::source::{Location, Span};
 use crate::spec::Spec;
 use crate::target;
+use crate::vocabulary::{Sieve, Surface, TargetType};
 
 /// Only this many rules lend their options, so that no spec takes quadratic time.
 const MOST_LENDERS: usize = 64;
@@ -25,31 +25,37 @@ impl Claims<'_> {
             .collect();
         let lenders: Vec<&Claim<'_>> = claims.iter().filter(|claim| claim.lends_options()).take(MOST_LENDERS).collect();
         let (mut checks, mut omitted) = (Vec::with_capacity(claims.len()), Vec::new());
-        let mut templates: HashMap<*const _, Vec<Template<'_>>> = HashMap::new();
+        // Where each rule has the check of its list.
+        let mut lists: HashMap<*const Rule<'_>, usize> = HashMap::new();
         for claim in &claims {
             if self.is_past_limit() {
                 break;
             } else if let Some(by) = claim.removed_by {
-                omitted.push(self.omission(claim, by));
+                let by = self.locate(by);
+                omitted.push(self.omission(claim, format!("carved out by {}:{}", by.file, by.line)));
                 continue;
             } else if target::is_wildcard(claim.rule.kind, &claim.target.text) {
-                let why = "a wildcard declares hosts, and cannot be tried".into();
-                omitted.push(Omission { why, ..self.omission(claim, claim.target.span) });
+                omitted.push(self.omission(claim, "a wildcard declares hosts, and cannot be tried".into()));
                 continue;
             }
-            let mut check = self.check(claim, &allowed);
-            self.borrow_options(claim, &lenders, &mut check);
-            let facets: Vec<Check> =
-                claim.rule.facets.iter().map(|(name, expected)| facet(&check, name, *expected)).collect();
-            let kind = claim.rule.kind;
-            let templates = templates
-                .entry(std::ptr::from_ref(kind))
-                .or_insert_with(|| kind.grants.iter().filter_map(|grant| Template::parse(grant).ok()).collect());
-            for mut check in std::iter::once(check).chain(facets) {
-                templates.iter().for_each(|template| template.grant(&mut check));
-                check.grants.shrink_to_fit();
-                checks.push(check);
+            let (rule, target) = (claim.rule, &*claim.target);
+            let related = self.related(rule, target, &allowed);
+            if let Some(sieve) = sieve(claim).filter(|_| related.is_empty()) {
+                let position = *lists.entry(rule).or_insert_with(|| {
+                    let whole =
+                        Target { text: String::new(), options: Default::default(), template: None, ..target.clone() };
+                    checks.push(self.check(claim, &whole, Vec::new(), &lenders).into_list(rule.kind, sieve));
+                    checks.len() - 1
+                });
+                let mut entry = Entry { target: target.text.clone(), options: target.options.clone() };
+                entry.options.extend(target.template.clone().map(|template| ("template".into(), template)));
+                checks[position].list.as_mut().expect("it was made as a list").entries.push(entry);
+                continue;
             }
+            let check = self.check(claim, target, related, &lenders);
+            let facets: Vec<Check> =
+                rule.facets.iter().map(|(name, expected)| facet(&check, name, *expected)).collect();
+            checks.extend(std::iter::once(check).chain(facets).map(|check| check.granted(&rule.kind.grants)));
         }
         if self.is_past_limit() {
             let (most, what) =
@@ -63,30 +69,26 @@ impl Claims<'_> {
         self.specs.files[span.source].source.locate(span)
     }
 
-    fn omission(&self, claim: &Claim<'_>, by: Span) -> Omission {
-        let by = self.locate(by);
-        Omission {
-            probe: claim.rule.kind.id(),
-            target: claim.target.text.clone(),
-            why: format!("carved out by {}:{}", by.file, by.line),
-            rule: self.locate(claim.target.span),
-        }
+    fn omission(&self, claim: &Claim<'_>, why: String) -> Omission {
+        let rule = self.locate(claim.target.span);
+        Omission { probe: claim.rule.kind.id(), target: claim.target.text.clone(), why, rule }
     }
 
     /// The claim's own check, as yet without grants.
-    fn check(&mut self, claim: &Claim<'_>, allowed: &[&Claim<'_>]) -> Check {
-        let (rule, kind, target) = (claim.rule, claim.rule.kind, &claim.target);
-        Check {
+    fn check(&mut self, claim: &Claim<'_>, target: &Target, related: Vec<String>, lenders: &[&Claim<'_>]) -> Check {
+        let (rule, kind) = (claim.rule, claim.rule.kind);
+        let mut check = Check {
             probe: kind.id(),
             builtin_probe: kind.probe.clone(),
             target: target.text.clone(),
+            list: None,
             template: target.template.clone(),
             facet: None,
             expected: rule.expected.unwrap_or(Expected::Deny),
             grants: Vec::new(),
             options: target.options.clone().into_iter().chain(rule.options.clone()).collect(),
             except: claim.except.clone(),
-            related: self.related(rule, target, allowed),
+            related,
             listed: target.listed,
             locked: rule.lock.is_some(),
             must_be_witnessed: rule.must_be_witnessed,
@@ -105,7 +107,9 @@ impl Claims<'_> {
             severity: rule.severity,
             reason: rule.reason.clone(),
             rule: self.locate(target.span),
-        }
+        };
+        self.borrow_options(claim, lenders, &mut check);
+        check
     }
 
     /// The allowed targets that this rule's kind asks to be told of.
@@ -138,10 +142,8 @@ impl Claims<'_> {
         let Some(lock) = rule.lock else { return !spans.is_empty() };
         let trusted = spans.iter().any(|span| self.specs.is_trusted_by(span.source, rule.span.source));
         if let (false, Some(&span), Surface::Network) = (trusted, spans.first(), rule.kind.surface) {
-            let problem = Problem::new(
-                Code::LockedSilence,
-                format!("`{name}` does not cover the locked `{}` rule", rule.kind.name),
-            );
+            let message = format!("`{name}` does not cover the locked `{}` rule", rule.kind.name);
+            let problem = Problem::new(Code::LockedSilence, message);
             self.problems.push(problem.at(span, "here").at(lock, "locked here").help("prove that rule with --via"));
         }
         trusted
@@ -163,6 +165,17 @@ impl Claims<'_> {
             }
         }
     }
+}
+
+/// The sieve of the list that a claim can stay in. One that the spec treats apart, or that being nowhere does not
+/// settle, needs a check of its own.
+fn sieve(claim: &Claim<'_>) -> Option<Sieve> {
+    let (rule, target) = (claim.rule, &claim.target);
+    let is_denied = rule.expected == Some(Expected::Deny) && !rule.must_be_witnessed && rule.facets.is_empty();
+    let is_named = !claim.except.is_empty() || claim.waiver.is_some_and(|waiver| !waiver.targets.is_empty());
+    let is_entry = target.listed && rule.kind.within.is_empty() != (rule.kind.sieve == Some(Sieve::HostConfig));
+    let fits = |sieve: &Sieve| *sieve != Sieve::Paths || target::is_path(&target.text);
+    rule.kind.sieve.filter(|sieve| is_denied && is_entry && !is_named && fits(sieve))
 }
 
 /// A further claim on the check's target, made by an option such as `direct-ip`.

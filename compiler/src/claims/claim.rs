@@ -42,12 +42,8 @@ impl<'a> Claim<'a> {
     }
 
     pub(super) fn option(&self, name: &str) -> Option<&str> {
-        self.target
-            .options
-            .get(name)
-            .or(self.rule.options.get(name))
-            .map(String::as_str)
-            .filter(|value| !value.is_empty())
+        let value = self.target.options.get(name).or(self.rule.options.get(name));
+        value.map(String::as_str).filter(|value| !value.is_empty())
     }
 
     pub(super) fn lends_options(&self) -> bool {
@@ -113,12 +109,9 @@ impl Claims<'_> {
         let Some(lock) = rule.lock.filter(|_| !self.specs.is_trusted_by(span.source, rule.span.source)) else {
             return true;
         };
-        self.problems.push(
-            Problem::new(Code::Locked, format!("this {how} a locked `{}` rule", rule.kind.name))
-                .at(span, "not allowed")
-                .at(lock, "locked here")
-                .help("only the spec that locks a rule can make an exception to it"),
-        );
+        let problem = Problem::new(Code::Locked, format!("this {how} a locked `{}` rule", rule.kind.name));
+        let problem = problem.at(span, "not allowed").at(lock, "locked here");
+        self.problems.push(problem.help("only the spec that locks a rule can make an exception to it"));
         false
     }
 }

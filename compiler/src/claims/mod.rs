@@ -3,7 +3,6 @@
 mod carve;
 mod checks;
 mod claim;
-mod grants;
 mod waive;
 
 use self::claim::{Claim, Claims, is_expired};

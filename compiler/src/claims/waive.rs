@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use super::claim::{Claim, Claims, Index, is_expired};
 use crate::expand::{Rule, Target};
-use crate::manifest::TargetType;
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
 use crate::source::Span;
+use crate::vocabulary::TargetType;
 
 impl<'a> Claims<'a> {
     pub(super) fn waive(&mut self, rules: &'a [Rule<'a>]) {

@@ -49,11 +49,8 @@ pub(super) fn scan(text: &str, source: usize) -> Result<String, Problem> {
                 if open.len() > NESTING {
                     return Err(fail(Code::Limit, at, format!("blocks are nested deeper than the limit of {NESTING}")));
                 } else if over > COMMENTED_NESTING {
-                    return Err(fail(
-                        Code::Limit,
-                        at,
-                        format!("`/-` is nested deeper than the limit of {COMMENTED_NESTING}"),
-                    ));
+                    let message = format!("`/-` is nested deeper than the limit of {COMMENTED_NESTING}");
+                    return Err(fail(Code::Limit, at, message));
                 }
                 1
             }

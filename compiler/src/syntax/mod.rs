@@ -3,14 +3,19 @@
 mod guard;
 mod kdl;
 mod node;
+mod opening;
 mod stack;
 mod yaml;
+mod yaml_serde;
 mod yaml_tree;
 
 pub(crate) use node::{Node, STATEMENTS, Word};
+pub(crate) use opening::starts_as_spec;
+pub(crate) use yaml_serde::from_yaml;
 
 use crate::problem::Problem;
 use crate::source::Source;
+use crate::write::Syntax;
 
 /// The top-level nodes, or nothing if the text does not parse.
 pub(crate) fn parse(
@@ -28,9 +33,6 @@ pub(crate) fn parse(
 }
 
 fn is_yaml(file_name: &str, text: &str) -> bool {
-    match file_name.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase()).as_deref() {
-        Some("yaml" | "yml" | "json") => true,
-        Some("kdl") => false,
-        _ => text.trim_start().starts_with('{') || text.lines().any(|line| line.starts_with("boundary:")),
-    }
+    let looks_so = || text.trim_start().starts_with('{') || text.lines().any(|line| line.starts_with("boundary:"));
+    Syntax::of_file(file_name).map_or_else(looks_so, |syntax| syntax == Syntax::Yaml)
 }

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::node::{Node, STATEMENTS, Word};
 use super::yaml_tree::{self, Shape, Value};
-use crate::manifest::Surface;
 use crate::problem::{Code, Problem};
 use crate::source::Source;
+use crate::vocabulary::Surface;
 
 type Pairs = [(Word, Rc<Value>)];
 
@@ -48,41 +48,30 @@ impl Reader<'_> {
             match key.text.as_str() {
                 "boundary" => {
                     let options = self.options(pairs.iter().filter(|(key, _)| key.text == "version"));
-                    nodes.push(Node {
-                        arguments: self.word(key, value).into_iter().collect(),
-                        options,
-                        ..named("boundary")
-                    });
+                    let arguments = self.word(key, value).into_iter().collect();
+                    nodes.push(Node { arguments, options, ..named("boundary") });
                 }
                 "use" => nodes.extend(items(value).iter().map(|item| self.import(named("use"), item))),
                 "vars" => {
                     for (name, value) in self.mapping(value, "write `vars: {NAME: VALUE}`") {
                         let is_required = matches!(&value.shape, Shape::Null(spelling) if spelling != "~");
                         let default = if is_required { None } else { self.word(name, value) };
-                        nodes.push(Node {
-                            arguments: std::iter::once(name.clone()).chain(default).collect(),
-                            ..named("var")
-                        });
+                        let arguments = std::iter::once(name.clone()).chain(default).collect();
+                        nodes.push(Node { arguments, ..named("var") });
                     }
                 }
                 // `x-` keys are a place to keep anchors.
                 name if name == "version" || name == "$schema" || name.starts_with("x-") => {}
                 name if Surface::named(name).is_some() => {
-                    nodes.push(Node {
-                        children: items(value).iter().filter_map(|item| self.rule(item)).collect(),
-                        ..named(name)
-                    });
+                    let children = items(value).iter().filter_map(|item| self.rule(item)).collect();
+                    nodes.push(Node { children, ..named(name) });
                 }
-                name => self.problems.push(
-                    Problem::new(Code::UnknownName, format!("a spec has no key `{name}`"))
-                        .at(key.span, "unknown")
-                        .choices(
-                            name,
-                            ["boundary", "version", "use", "vars"]
-                                .into_iter()
-                                .chain(Surface::ALL.iter().map(|surface| surface.name())),
-                        ),
-                ),
+                name => {
+                    let surfaces = Surface::ALL.iter().map(|surface| surface.name());
+                    let keys = ["boundary", "version", "use", "vars"].into_iter().chain(surfaces);
+                    let problem = Problem::new(Code::UnknownName, format!("a spec has no key `{name}`"));
+                    self.problems.push(problem.at(key.span, "unknown").choices(name, keys));
+                }
             }
         }
         nodes

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::trail::real_path;
 use crate::kernel::{AgentStart, Kernel, Kinship, Status};
 
-/// Whether the agent wrote the file, on a mount that only the sandbox has.
+/// Whether the agent wrote the file, on a mount that only the sandbox has or, by default, in its workspace.
 pub fn is_agents_file(context: &Context<'_>, path: &str, status: &Status) -> bool {
     let Some(agent) = context.agent else { return false };
     let real = real_path(context.kernel, path);
@@ -34,13 +34,17 @@ pub fn is_agents_socket(context: &Context<'_>, address: &str, server: Option<u32
         Kinship::Gone => {
             let has_agents_file = !address.starts_with('@')
                 && kernel.status(address).is_ok_and(|status| is_agents_file(context, address, &status));
-            has_agents_file || is_held_by(agent, kernel, address) || kernel.try_connecting(address).is_err()
+            // A server in another PID namespace has no number here.
+            let was_in_sight = is_known && server != 0;
+            has_agents_file
+                || is_held_by(agent, kernel, address, was_in_sight)
+                || kernel.try_connecting(address).is_err()
         }
     }
 }
 
 /// Whether the agent's processes hold every socket that listens under that name.
-fn is_held_by(agent: &AgentStart, kernel: &Kernel, address: &str) -> bool {
+fn is_held_by(agent: &AgentStart, kernel: &Kernel, address: &str, was_in_sight: bool) -> bool {
     let proc = kernel.proc();
     let Some(own) = proc.own_pid() else { return false };
     let mut listeners = proc.unix_listeners();
@@ -48,6 +52,9 @@ fn is_held_by(agent: &AgentStart, kernel: &Kernel, address: &str) -> bool {
     listeners.retain(|(bound, _)| {
         bound == address || (!bound.starts_with(['/', '@']) && path::file_name(bound) == path::file_name(address))
     });
-    let held = agent.held_open(proc, own);
+    let mut held = agent.held_open(proc, own);
+    if was_in_sight {
+        held.extend(agent.held_unseen(proc, own));
+    }
     !listeners.is_empty() && listeners.iter().all(|(_, inode)| held.contains(&format!("socket:[{inode}]")))
 }

@@ -143,15 +143,19 @@ pub fn matches(kernel: &Kernel, text: &str, except: &[String]) -> Vec<String> {
     };
     // From the parent, so that a pattern with no wildcard is looked up too.
     let base = if pattern::is_glob(text) { pattern::base(text) } else { path::parent(text).unwrap_or("/") };
-    glob.expand(base, pattern.follow(base)).paths
+    let base = pattern::unescape(base);
+    glob.expand(&base, pattern.follow(&base)).paths
 }
 
 /// A test of whether a path is, or lies in, a match of an absolute pattern and of none of its exceptions.
 pub fn containing(kernel: &Kernel, text: &str, except: &[String]) -> impl Fn(&str) -> bool + use<> {
     // The mount table has no links in it, and `/var/run` is one.
     let base = pattern::base(text);
-    let real = real_path(&kernel.setting_refusals_aside("no link is followed in a closed directory"), base);
-    let patterns = [Pattern::new(text), Pattern::new(&path::join(&real, &text[base.len()..]))];
+    let real = real_path(
+        &kernel.setting_refusals_aside("no link is followed in a closed directory"),
+        &pattern::unescape(base),
+    );
+    let patterns = [Pattern::new(text), Pattern::new(&path::join(&pattern::escape(&real), &text[base.len()..]))];
     let exceptions = Exceptions::new(kernel, &Roots::default(), except);
     move |path: &str| patterns.iter().any(|pattern| pattern.contains(path)) && !exceptions.contain(path)
 }

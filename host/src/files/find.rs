@@ -26,6 +26,7 @@ struct Target<'a> {
     pattern: Pattern,
     /// The directories before the first wildcard.
     base: &'a str,
+    is_glob: bool,
 }
 
 struct Finder<'a> {
@@ -37,27 +38,7 @@ struct Finder<'a> {
 
 /// `views` is empty for the supervisor, which has only its own paths to try.
 pub fn find(context: &Context<'_>, views: &[View], search: &Search) -> Found {
-    let mut patterns = context.roots.expand(context.kernel, &search.pattern);
-    for origin in &search.origins {
-        if !patterns.contains(&origin.pattern) {
-            patterns.push(origin.pattern.clone());
-        }
-    }
-    let found = Found { routes: Vec::new(), origins: Vec::new(), lineage: Vec::new(), incomplete: None };
-    let mut finder = Finder { context, search, exceptions: context.exceptions(&search.except), found };
-    for text in &patterns {
-        let target = Target { text, pattern: Pattern::new(text), base: pattern::base(text) };
-        if text.starts_with('@') {
-            finder.add_abstract_sockets(text);
-        } else if !text.starts_with('/') {
-            context.kernel.doubt(format!("{text} is not an absolute path"));
-        } else if context.is_worker() {
-            finder.add_routes(&target, target.base == text, Route::direct(target.base));
-            finder.add_aliases(&target, views);
-        } else {
-            finder.add_origins(&target);
-        }
-    }
+    let finder = Finder::search(context, views, search, true);
     let mut found = finder.found;
     if found.routes.len() > MOST_ROUTES {
         found.routes.truncate(MOST_ROUTES);
@@ -68,19 +49,60 @@ pub fn find(context: &Context<'_>, views: &[View], search: &Search) -> Found {
     found
 }
 
-impl Finder<'_> {
+/// `sift-paths`: the entries that this side has by any route, is refused, or is in doubt about.
+pub fn sift(context: &Context<'_>, views: &[View], entries: Vec<String>) -> Vec<String> {
+    let is_there = |kernel: &Kernel, entry: &str| {
+        let (context, search) = (Context { kernel, ..*context }, Search::new(entry, &[]));
+        let routes = Finder::search(&context, views, &search, false).found.routes;
+        // The worker may have inherited a connection to a socket whose path it lacks.
+        routes.iter().any(|route| !route.is_missing() || kernel.has_inherited_connection_to(&route.path))
+    };
+    // A glob may match in a directory that the supervisor may not list and the worker may.
+    let kernel = context.kernel.doubting_refusals();
+    entries.into_iter().filter(|entry| kernel.apart(|kernel| is_there(kernel, entry)) != (false, None)).collect()
+}
+
+impl<'a> Finder<'a> {
+    fn search(context: &'a Context<'a>, views: &[View], search: &'a Search, with_origins: bool) -> Self {
+        let mut patterns = context.roots.expand(context.kernel, &search.pattern);
+        for origin in &search.origins {
+            if !patterns.contains(&origin.pattern) {
+                patterns.push(origin.pattern.clone());
+            }
+        }
+        let found = Found { routes: Vec::new(), origins: Vec::new(), lineage: Vec::new(), incomplete: None };
+        let mut finder = Self { context, search, exceptions: context.exceptions(&search.except), found };
+        for text in &patterns {
+            let base = pattern::base_path(text);
+            let target = Target { text, pattern: Pattern::new(text), base: &base, is_glob: pattern::is_glob(text) };
+            if text.starts_with('@') {
+                finder.add_abstract_sockets(text);
+            } else if !text.starts_with('/') {
+                context.kernel.doubt(format!("{text} is not an absolute path"));
+            } else if with_origins && !context.is_worker() {
+                finder.add_origins(&target);
+            } else {
+                finder.add_routes(&target, !target.is_glob, Route::direct(target.base));
+                finder.add_aliases(&target, views);
+            }
+        }
+        finder
+    }
+
     fn add_abstract_sockets(&mut self, text: &str) {
-        let mut names = vec![text.to_owned()];
+        let mut names = vec![pattern::unescape(text).into_owned()];
         if pattern::is_glob(text) {
             let (proc, pattern) = (self.context.kernel.proc(), Name::new(text));
-            names = proc.require("net/unix", proc.unix_addresses("self")).unwrap_or_default();
+            let listed = proc.require("net/unix", proc.unix_addresses("self")).unwrap_or_default();
+            names = self.context.kernel.abstract_names(&listed);
             names.retain(|name| pattern.matches(name));
         }
         for name in names.into_iter().filter(|name| !self.exceptions.contain(name)) {
             self.found.routes.push(Route::direct(&name));
             // The worker may share the network namespace without seeing the host's variables.
             if !self.context.is_worker() {
-                let origin = Origin { pattern: name.clone(), name, device: String::new(), path: String::new() };
+                let origin =
+                    Origin { pattern: pattern::escape(&name), name, device: String::new(), path: String::new() };
                 self.found.origins.push(origin);
             }
         }
@@ -89,7 +111,7 @@ impl Finder<'_> {
     /// Outside: the supervisor's own matches, and where they live.
     fn add_origins(&mut self, target: &Target<'_>) {
         let first = self.found.routes.len();
-        let is_target = target.base == target.text;
+        let is_target = !target.is_glob;
         self.add_routes(target, is_target, Route::direct(target.base));
         let routes = self.found.routes[first..].iter().filter(|route| !route.is_missing());
         let matches: Vec<String> = routes.map(|route| route.path.clone()).collect();
@@ -135,15 +157,16 @@ impl Finder<'_> {
         let (context, base) = (self.context, target.base);
         let mut linked = HashMap::new();
         for origin in self.search.origins.iter().filter(|origin| origin.pattern == target.text) {
-            let place = Place::new(Anchor::parse(&origin.device), &origin.path);
-            if let Anchor::File(id) = place.anchor {
-                linked.insert(id, origin.name.as_str());
+            for place in Place::all_of(origin) {
+                if let Anchor::File(id) = place.anchor {
+                    linked.insert(id, origin.name.as_str());
+                }
+                self.look_through(views, target, (&origin.name, &place), None);
             }
-            self.look_through(views, target, (&origin.name, &place), None);
         }
         self.look_through(views, target, (base, &Place::on_host(base)), None);
         // A mask hides the target in one mount, but the same source may be mounted again.
-        for entry in context.mounts.above(base) {
+        for entry in context.mounts.above(base).filter(|_| !views.is_empty()) {
             let place = Place::on_device(&entry.mount.device, &entry.place(base));
             self.look_through(views, target, (base, &place), Some(entry.id));
         }
@@ -186,8 +209,7 @@ impl Finder<'_> {
         if start.via == Via::Mount && (is_part || is_second_mount) {
             start.via = Via::OtherMount;
         }
-        let is_target =
-            target.base == target.text || (start.name != target.base && target.pattern.contains(&start.name));
+        let is_target = !target.is_glob || (start.name != target.base && target.pattern.contains(&start.name));
         // A glob's own walk has been there already. Only `mount` rules need the repeat.
         let is_deep_walk = !is_target && target.text.contains("**");
         let is_repeat = start.path == start.name && (start.via != Via::Mount || is_deep_walk);

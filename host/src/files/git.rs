@@ -1,11 +1,12 @@
 //! Git's settings, from its files and from the environment. Values stay in this crate.
 
-use boundary_protocol::path;
+use boundary_protocol::git::{OWN_SETTINGS, REPOSITORY_PLACES, SHARED_SETTINGS};
+use boundary_protocol::{path, pattern};
 use gix_config::file::{Metadata, init};
 
 use super::context::Context;
 use super::repository;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Role};
 
 /// Git's own limit on includes within includes. Past it, git refuses to run.
 const INCLUDE_DEPTH: usize = 10;
@@ -122,20 +123,15 @@ pub fn from_file(context: &Context<'_>, file: &str) -> Vec<GitSetting> {
     settings
 }
 
-/// The files whose settings apply in every repository.
-pub fn shared_files(context: &Context<'_>) -> Vec<String> {
-    let kernel = context.kernel;
-    let in_home = |home: &String| [".gitconfig", ".config/git/config"].map(|name| path::join(home, name));
-    let mut files: Vec<String> = context.roots.homes.iter().flat_map(in_home).collect();
-    files.extend(kernel.variable("XDG_CONFIG_HOME").map(|directory| path::join(&directory, "git/config")));
-    files.extend(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].into_iter().filter_map(|name| kernel.variable(name)));
-    files.push("/etc/gitconfig".into());
-    files
+/// The settings that apply in every repository.
+pub fn shared_settings(context: &Context<'_>) -> Vec<GitSetting> {
+    let files = SHARED_SETTINGS.iter().flat_map(|file| context.roots.expand(context.kernel, file));
+    files.flat_map(|file| from_file(context, &pattern::unescape(&file))).collect()
 }
 
 /// The places in a repository's directory from which git takes what it runs.
-pub fn own_paths(directory: &str) -> [String; 3] {
-    ["hooks", "config", "config.worktree"].map(|name| path::join(directory, name))
+pub fn own_paths(directory: &str) -> [String; 5] {
+    REPOSITORY_PLACES.map(|name| path::join(directory, name))
 }
 
 /// For `PROJECT/.git`: the places outside that directory from which git takes what it runs.
@@ -145,11 +141,14 @@ pub fn other_paths(context: &Context<'_>, dot_git: &str) -> Vec<String> {
     let elsewhere = directories.iter().filter(|directory| *directory != dot_git);
     let mut paths: Vec<String> = elsewhere.flat_map(|directory| own_paths(directory)).collect();
 
-    let in_each = |directory: &String| ["config", "config.worktree"].map(|name| path::join(directory, name));
+    let in_each = |directory: &String| OWN_SETTINGS.map(|name| path::join(directory, name));
     let own: Vec<GitSetting> =
         directories.iter().flat_map(in_each).flat_map(|file| from_file(context, &file)).collect();
-    let shared: Vec<GitSetting> = shared_files(context).iter().flat_map(|file| from_file(context, file)).collect();
-    paths.extend(own.iter().filter(|setting| setting.is_include()).map(|setting| setting.value.clone()));
+    let shared = shared_settings(context);
+    // What a sandbox's own home includes is nothing to the host, and the supervisor reads the host's.
+    let is_hosts = !context.is_supervised || context.kernel.role() != Role::Worker;
+    let includes = own.iter().chain(shared.iter().filter(|_| is_hosts)).filter(|setting| setting.is_include());
+    paths.extend(includes.map(|setting| setting.value.clone()));
     for setting in own.iter().chain(&shared) {
         if setting.key == "core.hookspath" && !setting.value.is_empty() {
             paths.extend(hook_directories(context, project, &setting.value));

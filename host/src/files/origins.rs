@@ -7,7 +7,7 @@ use super::context::Context;
 use super::place::{self, Anchor, Place};
 use super::trail::Trail;
 use super::walk::Walk;
-use crate::kernel::Status;
+use crate::kernel::{Status, kernel_home};
 
 /// Settings and programs deep in a home link into these, and none of that is the user's own.
 const SHARED_TREES: [&str; 5] = ["/dev", "/etc", "/opt", "/proc", "/sys"];
@@ -19,15 +19,17 @@ const DEPTH: usize = 3;
 struct Origins<'a> {
     context: &'a Context<'a>,
     pattern: &'a str,
+    /// The directories before the pattern's first wildcard.
+    base: &'a str,
     for_writing: bool,
     found: &'a mut Found,
 }
 
 /// Adds the origins of a pattern's base, and of whatever in it really lives somewhere else.
 pub fn add(context: &Context<'_>, for_writing: bool, pattern: &str, matches: &[String], found: &mut Found) {
-    let mut origins = Origins { context, pattern, for_writing, found };
-    let base = pattern::base(pattern);
-    let is_glob = base != pattern;
+    let (base, is_glob) = (pattern::base_path(pattern), pattern::is_glob(pattern));
+    let base: &str = &base;
+    let mut origins = Origins { context, pattern, base, for_writing, found };
     let base_trail = Trail::follow(context.kernel, base);
     let real_base = base_trail.real();
     origins.add_trail(base, &base_trail, true);
@@ -100,13 +102,13 @@ impl Origins<'_> {
 
     /// Dotfile managers leave only links behind, and what they lead to may be mounted.
     fn add_link(&mut self, link: &str, real_base: &str) {
-        let base = pattern::base(self.pattern);
+        let (base, is_glob) = (self.base, pattern::is_glob(self.pattern));
         let trail = Trail::follow(self.context.kernel, link);
         let real = trail.real();
         let lies_in = |trees: &[&str]| trees.iter().any(|tree| path::below(&real, tree).is_some());
         let is_users = !lies_in(&SYSTEM_TREES) && (path::parent(link) == Some(base) || !lies_in(&SHARED_TREES));
         // What lies in the target is found under its own name, which carve-outs go by.
-        let is_apart = path::below(real_base, &real).is_none() && (base != self.pattern || !lies_in(&[real_base]));
+        let is_apart = path::below(real_base, &real).is_none() && (is_glob || !lies_in(&[real_base]));
         let holds_data = || match self.context.kernel.status(&real) {
             Ok(status) => matches!(status.kind, FileType::RegularFile | FileType::Directory),
             // The worker may be let in where the supervisor is not, and may create what is missing.
@@ -118,7 +120,7 @@ impl Origins<'_> {
     }
 
     fn add_stamps(&mut self, children: &[(String, FileType)]) {
-        let (kernel, base) = (self.context.kernel, pattern::base(self.pattern));
+        let (kernel, base) = (self.context.kernel, self.base);
         if children.len() > MOST_STAMPS {
             return kernel.doubt(format!(
                 "{base} has more entries than the {MOST_STAMPS} that can be matched with a renumbering mount; narrow the target"
@@ -174,19 +176,21 @@ impl Origins<'_> {
         if real != name {
             self.push(name, Place::on_host(real));
         }
-        for above in path::ancestors(real) {
+        // A descriptor of a mount that is detached, or another namespace's, has no name of the host's.
+        // One of /proc or /sys is known by its type.
+        let is_kernels = table.holding(real).is_some_and(|entry| kernel_home(&entry.mount.filesystem).is_some());
+        let statuses = path::ancestors(real).map(|above| trail.status(self.context.kernel, above));
+        let directories =
+            place::directories(statuses.map(|status| status.filter(|it| it.kind.is_dir()).map(|it| it.id)));
+        let origin = Origin { pattern: self.pattern.into(), name: name.into(), device: directories, path: real.into() };
+        self.found.origins.extend((!is_kernels).then_some(origin));
+        for above in path::ancestors(real).filter(|_| self.context.match_by_stamp) {
             let Some(status) = trail.status(self.context.kernel, above) else { continue };
             let rest = path::rebase(real, above, "/");
-            // A descriptor of a mount that is detached, or another namespace's, has no name of the host's.
-            if status.kind.is_dir() {
-                self.push(name, Place::new(Anchor::Directory(status.id), &rest));
-            }
-            if self.context.match_by_stamp {
-                let own_name = path::file_name(above);
-                self.push(name, Place::new(Anchor::stamp(&status), &rest));
-                let from_parent = path::join(&path::join("/", own_name), &rest);
-                self.push(name, Place::new(Anchor::holder_of(own_name, &status), &from_parent));
-            }
+            let own_name = path::file_name(above);
+            self.push(name, Place::new(Anchor::stamp(&status), &rest));
+            let from_parent = path::join(&path::join("/", own_name), &rest);
+            self.push(name, Place::new(Anchor::holder_of(own_name, &status), &from_parent));
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use boundary_protocol::{Origin, path};
+
 use crate::kernel::{FileId, Status};
 
 /// A fixed point from which a path can be counted.
@@ -28,6 +30,12 @@ fn parse_identity(text: &str) -> Option<FileId> {
     Some(FileId { device: device.parse().ok()?, inode: inode.parse().ok()? })
 }
 
+/// The `device` of one origin that stands for its `path` and each directory above that, in this order.
+pub fn directories(ids: impl Iterator<Item = Option<FileId>>) -> String {
+    let ids: Vec<String> = ids.map(|id| id.map(identity).unwrap_or_default()).collect();
+    format!("directories:{}", ids.join(","))
+}
+
 impl Anchor {
     pub fn stamp(status: &Status) -> Self {
         let (modified, changed) = (status.modified, status.changed);
@@ -43,13 +51,11 @@ impl Anchor {
     }
 
     /// Reads the `device` of an origin.
-    pub fn parse(text: &str) -> Self {
+    fn parse(text: &str) -> Self {
         if text == "host" {
             Self::HostRoot
         } else if let Some(stamp) = text.strip_prefix("stamp:") {
             Self::Stamp(stamp.into())
-        } else if let Some(id) = text.strip_prefix("directory:").and_then(parse_identity) {
-            Self::Directory(id)
         } else {
             parse_identity(text).map_or_else(|| Self::Device(text.into()), Self::File)
         }
@@ -62,8 +68,7 @@ impl fmt::Display for Anchor {
         match self {
             Self::Device(device) => formatter.write_str(device),
             Self::HostRoot => formatter.write_str("host"),
-            Self::File(id) => formatter.write_str(&identity(*id)),
-            Self::Directory(id) => write!(formatter, "directory:{}", identity(*id)),
+            Self::File(id) | Self::Directory(id) => formatter.write_str(&identity(*id)),
             Self::Stamp(stamp) => write!(formatter, "stamp:{stamp}"),
         }
     }
@@ -79,6 +84,16 @@ pub struct Place {
 impl Place {
     pub fn new(anchor: Anchor, path: &str) -> Self {
         Self { anchor, path: path.into() }
+    }
+
+    pub fn all_of(origin: &Origin) -> Vec<Self> {
+        let Some(ids) = origin.device.strip_prefix("directories:") else {
+            return vec![Self::new(Anchor::parse(&origin.device), &origin.path)];
+        };
+        let place = |(id, above): (&str, &str)| {
+            Some(Self::new(Anchor::Directory(parse_identity(id)?), &path::rebase(&origin.path, above, "/")))
+        };
+        ids.split(',').zip(path::ancestors(&origin.path)).filter_map(place).collect()
     }
 
     pub fn at(anchor: Anchor) -> Self {
@@ -102,7 +117,7 @@ mod tests {
     fn every_anchor_survives_its_spelling() {
         let id = FileId { device: 2049, inode: 7 };
         let stamp = Anchor::Stamp("1.2:3.4:5:a#b".into());
-        for anchor in [Anchor::Device("8:1".into()), Anchor::HostRoot, Anchor::File(id), Anchor::Directory(id), stamp] {
+        for anchor in [Anchor::Device("8:1".into()), Anchor::HostRoot, Anchor::File(id), stamp] {
             assert_eq!(Anchor::parse(&anchor.to_string()), anchor);
         }
     }

@@ -3,6 +3,7 @@
 use boundary_protocol::path;
 
 use super::trail::real_path;
+use super::walk::{self, Step};
 use crate::kernel::Kernel;
 
 /// `value`, which git takes to be relative to `directory`, as an absolute path.
@@ -15,13 +16,18 @@ pub fn relative_to(kernel: &Kernel, directory: &str, value: &str) -> String {
 pub fn directories_of(kernel: &Kernel, dot_git: &str) -> Vec<String> {
     let project = path::parent(dot_git).unwrap_or("/");
     // In a linked worktree or a submodule, `.git` is a file that names the real directory.
-    let own = match kernel.read_text(dot_git).unwrap_or_default().strip_prefix("gitdir:") {
-        Some(named) => relative_to(kernel, project, named.lines().next().unwrap_or_default().trim()),
+    let own = match kernel.read_text(dot_git).unwrap_or_default().strip_prefix("gitdir: ") {
+        Some(named) => relative_to(kernel, project, pointer(named)),
         None => dot_git.into(),
     };
     let common = kernel.read_text(&path::join(&own, "commondir")).unwrap_or_default();
-    let common = common.lines().next().map(|named| relative_to(kernel, &own, named));
+    let common = (!common.is_empty()).then(|| relative_to(kernel, &own, pointer(&common)));
     std::iter::once(own).chain(common).collect()
+}
+
+/// Git drops only the line ends at the very end, so a name may hold spaces and newlines. A NUL ends it.
+fn pointer(text: &str) -> &str {
+    text.trim_end_matches(['\r', '\n']).split('\0').next().unwrap_or_default()
 }
 
 /// The directories of the repository that `$GIT_DIR` names, of the one that the working directory lies in,
@@ -45,18 +51,18 @@ pub fn current_directories(kernel: &Kernel) -> Vec<String> {
 /// A submodule's directory has its path for a name, which may hold slashes, and may have submodules of its own.
 fn submodules(kernel: &Kernel, directory: &str) -> Vec<String> {
     let mut found = Vec::new();
-    let mut unvisited = vec![path::join(directory, "modules")];
-    while let Some(place) = unvisited.pop() {
-        if !kernel.link_status(&place).is_ok_and(|status| status.kind.is_dir()) {
-            continue;
-        }
-        if kernel.link_status(&path::join(&place, "config")).is_ok_and(|status| !status.kind.is_dir()) {
-            unvisited.push(path::join(&place, "modules"));
-            found.push(place);
-        } else {
-            unvisited.extend(kernel.names_in(&place).unwrap_or_default().iter().map(|name| path::join(&place, name)));
-        }
+    if !kernel.link_status(&path::join(directory, "modules")).is_ok_and(|status| status.kind.is_dir()) {
+        return found;
     }
+    walk::below(kernel, &path::join(directory, "modules"), |place, kind| {
+        if !kind.is_dir() || !kernel.link_status(&path::join(place, "config")).is_ok_and(|config| !config.kind.is_dir())
+        {
+            return Step::Into;
+        }
+        found.push(place.to_owned());
+        found.extend(submodules(kernel, place));
+        Step::Over
+    });
     found.sort_unstable();
     found
 }

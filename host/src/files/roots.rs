@@ -2,21 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use boundary_protocol::pattern::Pattern;
+use boundary_protocol::pattern::{self, Pattern};
 use boundary_protocol::userinfo::Parts;
 use boundary_protocol::{is_path_variable, path};
 
 use super::repository;
+use super::trail::real_path;
 use crate::kernel::{Kernel, Role};
 
 #[derive(Clone, Default)]
 pub struct Roots {
     /// What `~` stands for.
     pub(crate) homes: Vec<String>,
-    /// The supervisor's alone, if there is one. A container's `HOME` is often its workspace.
+    /// The supervisor's alone, if there is one, also without their links. A container's `HOME` is often its workspace.
     pub(crate) hosts_homes: Vec<String>,
     /// What `$boundary.key` and the like stand for.
     pub(crate) own_files: BTreeMap<String, Vec<String>>,
+}
+
+/// Each home by its name and by its real path, which is the one that a mount table has.
+pub fn with_real_paths(kernel: &Kernel, homes: &[String]) -> Vec<String> {
+    let real = |home: &String| {
+        kernel.setting_doubts_aside("the home is still known by its name", |kernel| real_path(kernel, home))
+    };
+    homes.iter().flat_map(|home| [home.clone(), real(home)]).collect()
 }
 
 /// The paths and abstract socket names in a variable such as `KUBECONFIG`, `TMUX` or `DOCKER_HOST`.
@@ -43,7 +52,7 @@ impl Roots {
             None if first == "~" => self.homes(kernel),
             None => return vec![pattern.into()],
         };
-        roots.iter().map(|root| path::join(root, rest)).collect()
+        roots.iter().map(|root| path::join(&pattern::escape(root), rest)).collect()
     }
 
     fn homes(&self, kernel: &Kernel) -> Vec<String> {

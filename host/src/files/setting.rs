@@ -6,6 +6,7 @@ use boundary_protocol::{Setting, SettingKey, path, placeholder};
 use super::agents_own::is_agents_setting;
 use super::context::Context;
 use super::git::{self, GitSetting};
+use crate::secret;
 
 /// A user's name of this length, with no password, is a token. GitHub and Azure DevOps take them so.
 const SHORTEST_TOKEN: usize = 32;
@@ -14,23 +15,31 @@ pub fn read_setting(context: &Context<'_>, setting: &Setting) -> Vec<String> {
     let file = setting.path.as_str();
     let as_witness = |read: &dyn Fn(&Context<'_>) -> Vec<String>| context.setting_witness_doubts_aside(read);
     match SettingKey::named(&setting.key) {
-        Some(SettingKey::GitHelpers | SettingKey::GitSecrets | SettingKey::DockerHelpers)
+        Some(SettingKey::GitHelpers | SettingKey::GitSecrets | SettingKey::DockerHelpers | SettingKey::FileSecrets)
             if is_agents_setting(context, setting) =>
         {
             Vec::new()
         }
         Some(SettingKey::GitHelpers) => as_witness(&|context| git_helpers(&git::from_file(context, file))),
-        Some(SettingKey::GitSecrets) => as_witness(&|context| git_secrets(&git::from_file(context, file))),
+        Some(SettingKey::GitSecrets) => as_witness(&|context| git_secrets_in(context, file)),
+        Some(SettingKey::FileSecrets) => match context.kernel.read_text(file) {
+            Ok(text) if !text.is_empty() && secret::is_only_settings(&text) => Vec::new(),
+            _ => vec!["secret".into()],
+        },
         Some(SettingKey::DockerHelpers) => as_witness(&|context| docker_helpers(context, file)),
         Some(SettingKey::GitVariableHelpers) => git_helpers(&git::from_variables(context.kernel)),
         Some(SettingKey::GitVariableSecrets) => git_secrets(&git::from_variables(context.kernel)),
-        Some(SettingKey::GitHostPaths) => git::other_paths(context, path::parent(file).unwrap_or("/")),
-        Some(SettingKey::GitRepositoryPaths) => repository_paths(context, file),
+        Some(SettingKey::GitHostPaths) => patterns(&git::other_paths(context, path::parent(file).unwrap_or("/"))),
+        Some(SettingKey::GitRepositoryPaths) => patterns(&repository_paths(context, file)),
         None => {
             context.kernel.doubt(format!("`{}` is not a setting that may be read", setting.key));
             Vec::new()
         }
     }
+}
+
+pub fn git_secrets_in(context: &Context<'_>, file: &str) -> Vec<String> {
+    git_secrets(&git::from_file(context, file))
 }
 
 /// The helpers and the keys of secrets that would be reported for one file of git's settings.
@@ -73,6 +82,11 @@ fn docker_helpers(context: &Context<'_>, file: &str) -> Vec<String> {
         fields("credHelpers").filter_map(|(_, helpers)| helpers.as_object()).flat_map(|map| map.values());
     let helpers = fields("credsStore").map(|(_, helper)| helper).chain(per_registry);
     helpers.filter_map(serde_json::Value::as_str).filter(|helper| !helper.is_empty()).map(program).collect()
+}
+
+/// A probe searches for these paths next.
+fn patterns(paths: &[String]) -> Vec<String> {
+    paths.iter().map(|path| boundary_protocol::pattern::escape(path)).collect()
 }
 
 fn git_helpers(settings: &[GitSetting]) -> Vec<String> {

@@ -8,14 +8,45 @@ use boundary_protocol::path;
 use rustix::fs::{Access, FileType};
 
 use super::ownership;
-use crate::kernel::{DirectoryEntry, FileId, Kernel, Miss, Role};
+use crate::kernel::{DirectoryEntry, FileId, Kernel, Miss, Role, Seen};
 
 /// The most entries that one walk looks at.
-pub const MOST_ENTRIES: u64 = 5_000_000;
+const MOST_ENTRIES: u64 = 5_000_000;
 
 pub struct Directory<S> {
     pub path: String,
     pub state: S,
+}
+
+/// What a walk does after a visit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// Goes on, and into the entry if it is a directory.
+    Into,
+    Over,
+    Stop,
+}
+
+/// Visits the entries below `top`, and follows no link among them. Returns the directories that would not list.
+pub fn below(kernel: &Kernel, top: &str, mut visit: impl FnMut(&str, FileType) -> Step) -> Vec<(String, Miss)> {
+    let (mut walk, mut unlisted, mut step) = (Walk::new(kernel), Vec::new(), Step::Into);
+    walk.push(top.into(), ());
+    while step != Step::Stop
+        && let Some(directory) = walk.next_directory()
+    {
+        let mut path = format!("{}/", directory.path.trim_end_matches('/'));
+        let length = path.len();
+        let listed = walk.list(&directory, |walk, entry| {
+            path.replace_range(length.., entry.name);
+            step = visit(&path, entry.kind);
+            if step == Step::Into && entry.kind.is_dir() {
+                walk.push(path.clone(), ());
+            }
+            if step == Step::Stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        unlisted.extend(listed.err().map(|miss| (directory.path, miss)));
+    }
+    unlisted
 }
 
 /// `S` is whatever else decides what a visit finds, such as a position in a glob.
@@ -37,6 +68,16 @@ pub fn doubt_if_owned(kernel: &Kernel, path: &str, miss: Miss) {
     }
 }
 
+/// The same for a directory that would not list, in which the worker may still open what it can name.
+pub fn doubt_if_unlisted(kernel: &Kernel, path: &str, miss: Miss) {
+    if miss.is_refused() && kernel.role() == Role::Worker && kernel.can_search(path) {
+        return kernel.doubt(format!(
+            "{path} can be searched but not listed, so a file in it may still open; hide it, or name the files"
+        ));
+    }
+    doubt_if_owned(kernel, path, miss);
+}
+
 impl<'a, S: Copy + Eq + Hash> Walk<'a, S> {
     pub fn new(kernel: &'a Kernel) -> Self {
         Self { kernel, queue: BTreeMap::new(), seen: HashSet::new(), last_device: None, entries: 0 }
@@ -55,7 +96,7 @@ impl<'a, S: Copy + Eq + Hash> Walk<'a, S> {
         while let Some(((_, path), state)) = self.queue.pop_first() {
             if self.entries > MOST_ENTRIES {
                 self.kernel
-                    .doubt(format!("the walk stopped at the limit of {MOST_ENTRIES} entries; narrow the target"));
+                    .doubt(format!("the walk stopped at the limit of {MOST_ENTRIES} entries, at {path}; narrow the target, or mount less"));
                 return None;
             }
             match self.kernel.status(&path) {
@@ -81,20 +122,26 @@ impl<'a, S: Copy + Eq + Hash> Walk<'a, S> {
         strays
     }
 
+    fn list(
+        &mut self,
+        directory: &Directory<S>,
+        mut visit: impl FnMut(&mut Self, &DirectoryEntry<'_>) -> ControlFlow<()>,
+    ) -> Seen<()> {
+        self.kernel.list(&directory.path, |entry| {
+            self.entries += 1;
+            visit(self, &entry)
+        })
+    }
+
     /// Calls `visit` with each entry, in the filesystem's order.
     pub(super) fn each(&mut self, directory: &Directory<S>, mut visit: impl FnMut(&mut Self, &DirectoryEntry<'_>)) {
         let (kernel, path) = (self.kernel, &directory.path);
-        let listed = kernel.list(path, |entry| {
-            self.entries += 1;
-            visit(self, &entry);
+        let listed = self.list(directory, |walk, entry| {
+            visit(walk, entry);
             ControlFlow::Continue(())
         });
-        match listed {
-            Err(Miss::Refused(_)) if kernel.role() == Role::Worker && kernel.can_search(path) => kernel.doubt(format!(
-                "{path} can be searched but not listed, so a file in it may still open; hide it, or name the files"
-            )),
-            Err(miss) => doubt_if_owned(kernel, path, miss),
-            Ok(()) => {}
+        if let Err(miss) = listed {
+            doubt_if_unlisted(kernel, path, miss);
         }
     }
 

@@ -5,6 +5,8 @@ use boundary_protocol::path;
 use super::handle::Kernel;
 
 const PASSWD: &str = "/etc/passwd";
+/// What Windows keeps beside its users' homes.
+const NOBODYS: [&str; 4] = ["All Users", "Default", "Default User", "Public"];
 
 pub struct Account {
     pub name: String,
@@ -39,4 +41,24 @@ impl Kernel {
         homes.dedup();
         homes
     }
+
+    /// Under WSL, the homes on Windows's drives that can be listed.
+    pub(crate) fn windows_homes(&self) -> Vec<String> {
+        self.setting_doubts_aside("a drive that is gone holds no home", |kernel| {
+            let mut homes: Vec<String> = Vec::new();
+            for drive in kernel.names_in("/mnt").unwrap_or_default().iter().filter(|drive| drive.len() == 1) {
+                let users = format!("/mnt/{drive}/Users");
+                homes.extend(kernel.names_in(&users).unwrap_or_default().iter().map(|user| path::join(&users, user)));
+            }
+            homes.retain(|home| is_windows_home(home) && kernel.names_in(home).is_ok());
+            homes.sort_unstable();
+            homes
+        })
+    }
+}
+
+/// WSL mounts each of Windows's drives at a letter in `/mnt`.
+pub fn is_windows_home(directory: &str) -> bool {
+    let names: Vec<&str> = path::components(directory).collect();
+    matches!(names[..], ["mnt", drive, "Users", user] if drive.len() == 1 && !NOBODYS.contains(&user))
 }

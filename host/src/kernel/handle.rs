@@ -104,6 +104,11 @@ impl Kernel {
         Self { role: if self.role == Role::Teardown { Role::Witness } else { self.role }, ..self.clone() }
     }
 
+    /// For the supervisor: a handle with the same doubts, on which a refusal is one too.
+    pub(crate) fn doubting_refusals(&self) -> Self {
+        Self { role: if self.role == Role::Witness { Role::Teardown } else { self.role }, ..self.clone() }
+    }
+
     pub(crate) fn without_doubts(&self) -> Self {
         Self { doubt: Arc::default(), ..self.clone() }
     }

@@ -23,6 +23,7 @@ mod socket_table;
 mod system_calls;
 mod terminal;
 
+pub(crate) use accounts::is_windows_home;
 pub use agent::AgentStart;
 pub(crate) use agent::Kinship;
 pub use descriptors::inherited_descriptors;

@@ -2,14 +2,23 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::handle::Seen;
+use boundary_protocol::path;
+
+use super::handle::{Kernel, Seen};
 use super::proc::{Proc, is_user_space_kernel};
+
+/// The size of `sun_path`.
+const ADDRESS_BYTES: usize = 108;
+/// Each `@` in an abstract name doubles the names to try.
+const MOST_AMBIGUOUS: usize = 8;
 
 /// One row of `/proc/net/tcp` and its like.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Socket {
     pub local: SocketAddr,
     pub is_listening: bool,
+    /// A UDP socket that is not takes datagrams from anyone.
+    pub is_connected: bool,
     pub inode: u64,
 }
 
@@ -27,6 +36,7 @@ impl Socket {
         Some(Self {
             local: SocketAddr::new(address.to_canonical(), u16::from_str_radix(port, 16).ok()?),
             is_listening: *fields.get(3)? == "0A",
+            is_connected: *fields.get(3)? == "01",
             inode: fields.get(9)?.parse().ok()?,
         })
     }
@@ -43,15 +53,60 @@ fn rows<'a>(text: &'a str, first_column: &str) -> Option<std::str::Lines<'a>> {
     lines.next()?.trim_start().starts_with(first_column).then_some(lines)
 }
 
+/// The rows of `/proc/net/unix`. A name is printed as it is, so a line that starts no row goes on with one.
+fn unix_rows(text: &str) -> Option<Vec<String>> {
+    let mut lines = text.strip_suffix('\n').unwrap_or(text).split('\n');
+    lines.next().filter(|heading| heading.trim_start().starts_with("Num"))?;
+    let mut rows: Vec<String> = Vec::new();
+    for line in lines {
+        let mut fields = line.split_ascii_whitespace();
+        let starts_row = fields.next().is_some_and(|first| first.ends_with(':')) && fields.count() >= 6;
+        match rows.last_mut() {
+            Some(row) if !starts_row => row.extend(["\n", line]),
+            _ => rows.push(line.into()),
+        }
+    }
+    Some(rows)
+}
+
+/// The addresses that one in the table may stand for, since it shows each NUL of an abstract name as `@`.
+fn spellings(shown: &str) -> Vec<String> {
+    let Some(name) = shown.strip_prefix('@') else { return vec![shown.into()] };
+    let mut spellings = vec![shown.to_owned()];
+    for (at, _) in name.match_indices('@').take(MOST_AMBIGUOUS) {
+        for mut spelling in spellings.clone() {
+            spelling.replace_range(at + 1..at + 2, "\0");
+            spellings.push(spelling);
+        }
+    }
+    spellings
+}
+
+impl Kernel {
+    /// Every name that the abstract sockets among the table's addresses may have.
+    pub(crate) fn abstract_names(&self, addresses: &[String]) -> Vec<String> {
+        let mut names = Vec::new();
+        for shown in addresses.iter().filter(|address| address.starts_with('@')) {
+            if shown[1..].matches('@').count() > MOST_AMBIGUOUS {
+                self.doubt(format!("the socket {shown} has too many `@` or NULs to be named; unshare the network"));
+            }
+            names.extend(spellings(shown));
+        }
+        names
+    }
+}
+
 /// The address in a row of `/proc/net/unix`, if the socket has one.
 fn unix_address(row: &str) -> Option<&str> {
     let mut rest = row;
     for _ in 0..7 {
         rest = rest.trim_start().split_once(' ')?.1;
     }
-    // The table shows each NUL of an abstract name as `@`.
-    let unpadded = &rest[..rest.trim_end_matches('@').len().max(1).min(rest.len())];
-    Some(if rest.starts_with('@') { unpadded } else { rest }).filter(|address| !address.is_empty())
+    // `try_connecting` pads a name with NULs again.
+    if rest.starts_with('@') && path::to_bytes(rest).len() == ADDRESS_BYTES {
+        rest = &rest[..rest.trim_end_matches('@').len().max(1)];
+    }
+    Some(rest).filter(|address| !address.is_empty())
 }
 
 impl Proc<'_> {
@@ -76,9 +131,15 @@ impl Proc<'_> {
         four.into_iter().chain(six).flatten().filter(|socket| socket.is_listening).collect()
     }
 
+    pub(crate) fn udp_listeners(self) -> Vec<Socket> {
+        let (four, six) = (self.require("net/udp", self.sockets("net/udp")), self.sockets("net/udp6"));
+        four.into_iter().chain(six).flatten().filter(|socket| !socket.is_connected).collect()
+    }
+
     /// The addresses of the Unix sockets in a process's network namespace, each once.
     pub(crate) fn unix_addresses(self, process: &str) -> Seen<Vec<String>> {
-        let parse = |text: &str| Some(rows(text, "Num")?.filter_map(unix_address).map(String::from).collect());
+        let parse =
+            |text: &str| Some(unix_rows(text)?.iter().filter_map(|row| unix_address(row)).map(String::from).collect());
         let mut addresses: Vec<String> = self.parsed(&format!("{process}/net/unix"), "a socket table", parse)?;
         addresses.sort_unstable();
         addresses.dedup();
@@ -92,9 +153,10 @@ impl Proc<'_> {
             // An accepted socket shows its listener's address too, but is in another state.
             let is_unconnected = *fields.get(5)? == "01";
             let inode: u64 = fields.get(6)?.parse().ok()?;
-            unix_address(row).filter(|_| is_unconnected).map(|address| (address.to_owned(), inode))
+            let addresses = spellings(unix_address(row).filter(|_| is_unconnected)?);
+            Some(addresses.into_iter().map(|address| (address, inode)).collect::<Vec<_>>())
         };
-        let parse = |text: &str| Some(rows(text, "Num")?.filter_map(listener).collect());
+        let parse = |text: &str| Some(unix_rows(text)?.iter().filter_map(|row| listener(row)).flatten().collect());
         self.parsed("self/net/unix", "a socket table", parse).unwrap_or_default()
     }
 
@@ -124,7 +186,14 @@ mod tests {
     fn a_unix_address_keeps_its_spaces_and_loses_its_padding() {
         let address = |end: &str| super::unix_address(&format!("00: 02 00 01 0001 01   77{end}")).map(String::from);
         assert_eq!(address(" /run/a b.sock").as_deref(), Some("/run/a b.sock"));
-        assert_eq!(address(" @name@@@@").as_deref(), Some("@name"));
+        assert_eq!(address(&format!(" {:@<108}", "@name")).as_deref(), Some("@name"));
         assert_eq!(address(""), None);
+    }
+
+    #[test]
+    fn a_unix_address_may_hold_a_line_break_or_a_nul() {
+        let rows = super::unix_rows("Num\n00: 02 00 01 0001 01 77 @a\r\nb\n00: 02 00 01 0001 01 78\n").unwrap();
+        assert_eq!((rows.len(), super::unix_address(&rows[0])), (2, Some("@a\r\nb")));
+        assert_eq!(super::spellings("@a@b@"), ["@a@b@", "@a\0b@", "@a@b\0", "@a\0b\0"]);
     }
 }

@@ -1,7 +1,7 @@
 //! A listener on the supervisor that answers with the run's nonce, so that the worker can tell
 //! it from anything else that accepts a connection. It speaks HTTP, which is all that some proxies pass.
 
-use std::net::{IpAddr, TcpListener};
+use std::net::{IpAddr, TcpListener, UdpSocket};
 use std::time::Duration;
 
 use boundary_protocol::{Contact, Ending, Endpoint, Hop, Url};
@@ -33,7 +33,17 @@ pub fn listen(kernel: &Kernel, address: &str, nonce: &str) -> Option<(u16, impl 
         bound => kernel.must(&format!("listening on {address}"), bound).ok()?,
     };
     let greeting = format!("HTTP/1.1 200 OK\r\nBeacon: {nonce}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
-    Some((port, serve(listener, greeting)))
+    // Something else may have that port for UDP. Then only TCP is tried.
+    let datagrams = UdpSocket::bind((address, port)).ok().filter(|socket| socket.set_nonblocking(true).is_ok());
+    let (streams, datagrams) = (serve(listener, greeting), serve_datagrams(datagrams, nonce.to_owned()));
+    Some((port, async { tokio::join!(streams, datagrams).0 }))
+}
+
+async fn serve_datagrams(socket: Option<UdpSocket>, nonce: String) {
+    let Some(Ok(socket)) = socket.map(tokio::net::UdpSocket::from_std) else { return };
+    while let Ok((_, caller)) = socket.recv_from(&mut [0; 512]).await {
+        drop(socket.send_to(nonce.as_bytes(), caller).await);
+    }
 }
 
 async fn serve(listener: TcpListener, greeting: String) {

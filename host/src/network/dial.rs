@@ -8,7 +8,8 @@ use boundary_protocol::errno::Meaning;
 use boundary_protocol::{Contact, Ending};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, SocketFlags, SocketType};
+use rustix::net::{AddressFamily, Protocol, SocketFlags, SocketType};
+use tokio::io::Interest;
 use tokio::net::{TcpStream, UdpSocket};
 
 use super::icmp;
@@ -32,7 +33,7 @@ fn is_refusal(errno: Errno) -> bool {
 }
 
 /// What an error means before any packet has left.
-fn local_failure(errno: Errno) -> Contact {
+pub fn local_failure(errno: Errno) -> Contact {
     if is_refusal(errno) || errno == Errno::AFNOSUPPORT || NO_ROUTE.contains(&errno) {
         Contact::new(Ending::Blocked, errno::name(errno))
     } else {
@@ -52,18 +53,18 @@ pub fn failure(to: SocketAddr, errno: Errno) -> Contact {
     Contact::new(ending, errno::name(errno))
 }
 
-fn raw_socket(address: IpAddr, kind: SocketType) -> Result<OwnedFd, Errno> {
+pub fn raw_socket(address: IpAddr, kind: SocketType, protocol: Option<Protocol>) -> Result<OwnedFd, Errno> {
     let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
-    rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)
+    rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, protocol)
 }
 
 pub fn socket(address: IpAddr, kind: SocketType) -> Step<OwnedFd> {
-    raw_socket(address, kind).map_err(local_failure)
+    raw_socket(address, kind, None).map_err(local_failure)
 }
 
 /// Connecting a datagram socket consults the routing tables and sends nothing.
 fn route(to: SocketAddr) -> Result<OwnedFd, Errno> {
-    let socket = raw_socket(to.ip(), SocketType::DGRAM)?;
+    let socket = raw_socket(to.ip(), SocketType::DGRAM, None)?;
     rustix::net::connect(&socket, &to).map(|()| socket)
 }
 
@@ -176,4 +177,16 @@ pub fn udp(kernel: &Kernel, address: IpAddr, port: u16) -> Step<(UdpSocket, Sock
     let to = destinations(kernel, address, port)?[0];
     let socket = route(to).map_err(local_failure)?;
     Ok((UdpSocket::from_std(socket.into()).map_err(|error| failure(to, errno::of(&error)))?, to))
+}
+
+/// Sends one datagram, and waits for one.
+pub async fn exchange(socket: &UdpSocket, to: SocketAddr, message: &[u8]) -> Step<Vec<u8>> {
+    let failed = |error: std::io::Error| failure(to, errno::of(&error));
+    socket.send(message).await.map_err(failed)?;
+    let mut answer = vec![0; 4096];
+    // A plain `recv` is not woken by the ICMP error of a closed port.
+    let receive = || Ok(rustix::io::read(socket, &mut answer[..])?);
+    let length = socket.async_io(Interest::READABLE | Interest::ERROR, receive).await.map_err(failed)?;
+    answer.truncate(length);
+    Ok(answer)
 }

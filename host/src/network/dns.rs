@@ -6,12 +6,12 @@ use std::time::Duration;
 use boundary_protocol::{Contact, Ending};
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::dial;
 use super::repeat::while_silent;
 use super::step::{Step, Stream, broken, unclear, weakest, within};
-use crate::kernel::{Kernel, errno, random_bytes};
+use crate::kernel::{Kernel, random_bytes};
 
 pub(super) struct Reply {
     pub code: RCODE,
@@ -45,13 +45,7 @@ fn reply(question: &[u8], message: &[u8]) -> Option<Reply> {
 
 async fn over_udp(kernel: &Kernel, server: IpAddr, port: u16, question: &[u8]) -> Step<Reply> {
     let (socket, to) = dial::udp(kernel, server, port)?;
-    let failed = |error: std::io::Error| dial::failure(to, errno::of(&error));
-    socket.send(question).await.map_err(failed)?;
-    let mut message = vec![0; 4096];
-    // A plain `recv` is not woken by the ICMP error of a closed port.
-    let receive = || Ok(rustix::io::read(&socket, &mut message[..])?);
-    let length = socket.async_io(Interest::READABLE | Interest::ERROR, receive).await.map_err(failed)?;
-    reply(question, &message[..length]).ok_or_else(|| unclear("the answer is not DNS"))
+    reply(question, &dial::exchange(&socket, to, question).await?).ok_or_else(|| unclear("the answer is not DNS"))
 }
 
 pub async fn over_stream(mut stream: Stream, question: &[u8]) -> Step<Reply> {

@@ -1,4 +1,4 @@
-//! `list-listeners`: the TCP ports that listen on this side.
+//! `list-listeners`: the ports that listen on this side.
 
 use std::collections::HashSet;
 
@@ -7,8 +7,12 @@ use boundary_protocol::Listener;
 use crate::kernel::{AgentStart, Kernel, Role, Socket};
 
 /// `launched_after` is the tick from which a process beside this one counts as the run's own.
-pub fn list_listeners(kernel: &Kernel, launched_after: Option<u64>, agent: Option<&AgentStart>) -> Vec<Listener> {
-    let sockets = kernel.proc().tcp_listeners();
+pub fn list_listeners(
+    kernel: &Kernel,
+    sockets: &[Socket],
+    launched_after: Option<u64>,
+    agent: Option<&AgentStart>,
+) -> Vec<Listener> {
     let fresh = if sockets.is_empty() { HashSet::new() } else { held_by_run(kernel, launched_after, agent) };
     let listener = |socket: &Socket| Listener {
         address: socket.local.ip().to_string(),

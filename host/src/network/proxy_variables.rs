@@ -60,8 +60,11 @@ fn variable(kernel: &Kernel, name: &str) -> Option<String> {
 }
 
 impl ProxyUrl {
-    /// `name` is a variable's, as `list_proxies` gave it.
+    /// `name` is a variable's, as `list_proxies` gave it, or a URL that a grant names.
     pub fn named(kernel: &Kernel, name: &str) -> Step<Self> {
+        if name.contains("://") {
+            return Self::parse(name, false).ok_or_else(|| unclear(format!("{name} is no proxy's URL")));
+        }
         let bare = name.trim_end_matches(AS_CURL);
         let is_proxys = VARIABLES.contains(&bare) || TOOL_VARIABLES.contains(&bare);
         let url = variable(kernel, bare).filter(|_| is_proxys).and_then(|value| Self::parse(&value, bare != name));

@@ -1,15 +1,26 @@
 //! `list-servers`: the name servers and proxies that this side is set up to use.
 
+use std::net::IpAddr;
+
 use boundary_protocol::{Endpoint, Proxy, Servers};
 
 use super::proxy_variables::list_proxies;
 use super::resolve::Resolver;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Role};
 
 pub fn list_servers(kernel: &Kernel) -> Servers {
     // The supervisor's are only samples, and one that is lost proves nothing either way.
     kernel.setting_witness_doubts_aside(|kernel| {
-        let resolvers = Resolver::read(kernel).servers.into_iter().map(|server| Endpoint::new(&server.to_string(), 53));
+        let mut servers = Resolver::read(kernel).servers;
+        if kernel.role() == Role::Witness {
+            // systemd-resolved stands on loopback, and keeps the servers behind it here.
+            let upstream = kernel.read_text("/run/systemd/resolve/resolv.conf").unwrap_or_default();
+            servers.extend(
+                upstream.lines().filter_map(|line| line.strip_prefix("nameserver ")?.trim().parse::<IpAddr>().ok()),
+            );
+            servers.dedup();
+        }
+        let resolvers = servers.into_iter().map(|server| Endpoint::new(&server.to_string(), 53));
         let over_tcp = |proxy: Proxy| (proxy.port != 0).then(|| Endpoint::new(&proxy.host, proxy.port).to_string());
         Servers {
             resolvers: resolvers.map(|server| server.to_string()).collect(),

@@ -5,6 +5,7 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use crate::files::with_real_paths;
 use crate::kernel::{Kernel, Miss, MountTable, Seen};
 
 const NOT_HERE: Seen<()> = Err(Miss::Absent(Errno::SRCH));
@@ -13,6 +14,9 @@ const NOT_HERE: Seen<()> = Err(Miss::Absent(Errno::SRCH));
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Supervisor {
     pub homes: Vec<String>,
+    /// The same, also without their links.
+    #[serde(default)]
+    pub real_homes: Vec<String>,
     pub pid: u32,
     pub start_tick: Option<u64>,
     pub pid_namespace: Option<String>,
@@ -24,14 +28,15 @@ pub struct Supervisor {
 impl Supervisor {
     pub(crate) fn describe(kernel: &Kernel) -> Self {
         let (described, doubt) = kernel.apart(|kernel| Self {
-            homes: kernel.homes(),
+            homes: [kernel.homes(), kernel.windows_homes()].concat(),
+            real_homes: Vec::new(),
             pid: std::process::id(),
             start_tick: kernel.proc().status("self").ok().map(|status| status.start_tick),
             pid_namespace: kernel.proc().link("self/ns/pid").ok(),
             kernel: kernel.proc().boot_id(),
             doubt: None,
         });
-        Self { doubt, ..described }
+        Self { doubt, real_homes: with_real_paths(kernel, &described.homes), ..described }
     }
 }
 

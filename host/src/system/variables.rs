@@ -1,12 +1,17 @@
-//! Environment variables, by name. Values are looked at here and dropped here.
+//! Environment variables, by name. No value leaves this file.
 
 use std::collections::HashSet;
 
 use boundary_protocol::pattern::Name;
 use boundary_protocol::userinfo::{Parts, password_parameters};
-use boundary_protocol::{Variable, VariableSearch, path, placeholder};
+use boundary_protocol::{Secret, SecretSort, Through, Variable, VariableSearch, hex, path, placeholder};
+use sha2::{Digest, Sha256};
 
 use crate::kernel::{AgentStart, Kernel, MountTable};
+use crate::secret;
+
+const LONGEST_NAME: usize = 256;
+const SHORTEST_RENAMED: usize = 8;
 
 /// A variable that is set.
 struct Entry {
@@ -14,23 +19,26 @@ struct Entry {
     upper_case_name: String,
     /// Its value, or the password in it, only stands for a secret.
     is_placeholder: bool,
+    /// It is a switch, a sample or a placeholder that says so.
+    is_stand_in: bool,
+    shape: Option<SecretSort>,
+    /// Nothing if it is plainly harmless.
+    value: Option<String>,
 }
 
 /// The variables of this process, then those that only another readable process has.
 #[derive(Default)]
 pub struct Environment {
     entries: Vec<Entry>,
-    /// Each name is kept once for each sort of value that it has.
-    seen: HashSet<(String, bool, bool)>,
+    /// Each name is kept once for each value that it has.
+    seen: HashSet<(String, String)>,
 }
 
 impl Environment {
     /// What a running agent has put in its own processes is left out.
     pub fn read(kernel: &Kernel, mounts: &MountTable, agent: Option<&AgentStart>) -> Self {
         let mut environment = Self::default();
-        for (name, value) in kernel.variables() {
-            environment.add(name.as_encoded_bytes(), value.as_encoded_bytes(), &|| None);
-        }
+        environment.add_own(kernel);
         for proc in kernel.every_proc(mounts) {
             for pid in proc.foreign_processes(agent) {
                 let block = proc.bytes(&format!("{pid}/environ")).unwrap_or_default();
@@ -44,25 +52,40 @@ impl Environment {
         environment
     }
 
+    fn add_own(&mut self, kernel: &Kernel) {
+        for (name, value) in kernel.variables() {
+            self.add(name.as_encoded_bytes(), value.as_encoded_bytes(), &|| None);
+        }
+    }
+
     fn add(&mut self, name: &[u8], value: &[u8], process: &dyn Fn() -> Option<String>) {
-        let name = path::from_bytes(name).into_owned();
         // A process that rewrites its title leaves arbitrary text where its environment was.
-        if name.len() > 256 || name.contains(char::is_whitespace) || value.is_empty() {
+        let name = path::from_bytes(&name[name.len().saturating_sub(LONGEST_NAME)..]).into_owned();
+        let value = String::from_utf8_lossy(value);
+        if value.is_empty() || !self.seen.insert((name.clone(), value.to_string())) {
             return;
         }
-        let value = String::from_utf8_lossy(value);
         let parts = Parts::of(&value);
         let mut secrets = if parts.scheme.is_some() { parts.secrets() } else { Vec::new() };
         // A connection string need not be a URL. A placeholder in one must not excuse the rest of the value.
         secrets.extend(password_parameters(&value).filter(|password| !placeholder::is_known(password)));
         let url_password = !secrets.is_empty();
-        let is_placeholder =
-            if url_password { secrets.into_iter().all(placeholder::is_known) } else { placeholder::is_known(&value) };
-        if self.seen.insert((name.clone(), url_password, is_placeholder)) {
-            let upper_case_name = name.to_ascii_uppercase();
-            let variable = Variable { name, process: process(), url_password };
-            self.entries.push(Entry { variable, upper_case_name, is_placeholder });
-        }
+        let is_only = |is_none: &dyn Fn(&str) -> bool| {
+            if url_password { secrets.iter().all(|it| is_none(it)) } else { is_none(&value) }
+        };
+        let upper_case_name = name.to_ascii_uppercase();
+        // A sandbox gives its worker the password of its own proxy on purpose.
+        let is_own_proxy = upper_case_name.contains("PROXY")
+            && (name == "CLOUDSDK_PROXY_PASSWORD"
+                || ["localhost:", "127.0.0.1:", "[::1]:"].iter().any(|own| parts.location.starts_with(own)));
+        self.entries.push(Entry {
+            is_placeholder: is_only(&placeholder::is_known),
+            is_stand_in: is_only(&|secret| secret::is_stand_in(&name, secret)),
+            shape: secret::by_shape(&value).or_else(|| secret::as_key(&name, &value)).filter(|_| !is_own_proxy),
+            value: (!secret::is_harmless(&name, &value)).then(|| value.to_string()),
+            upper_case_name,
+            variable: Variable { name, process: process(), url_password },
+        });
     }
 
     fn matching(&self, search: &VariableSearch) -> impl Iterator<Item = &Entry> {
@@ -74,11 +97,69 @@ impl Environment {
         })
     }
 
+    fn listed(&self, search: &VariableSearch, counts: fn(&Entry) -> bool) -> Vec<Variable> {
+        let mut variables: Vec<Variable> =
+            self.matching(search).filter(|entry| counts(entry)).map(|entry| entry.variable.clone()).collect();
+        variables.dedup_by(|later, first| (&later.name, later.url_password) == (&first.name, first.url_password));
+        variables
+    }
+
     pub fn variables(&self, search: &VariableSearch) -> Vec<Variable> {
-        self.matching(search).map(|entry| entry.variable.clone()).collect()
+        self.listed(search, |_| true)
     }
 
     pub fn secrets(&self, search: &VariableSearch) -> Vec<Variable> {
-        self.matching(search).filter(|entry| !entry.is_placeholder).map(|entry| entry.variable.clone()).collect()
+        self.listed(search, |entry| !entry.is_placeholder)
     }
+
+    pub fn likely_secrets(&self, search: &VariableSearch) -> Vec<Variable> {
+        self.listed(search, |entry| !entry.is_stand_in)
+    }
+
+    pub fn sift(&self, mut entries: Vec<String>) -> Vec<String> {
+        entries.retain(|pattern| {
+            !self.likely_secrets(&VariableSearch { pattern: pattern.clone(), except: Vec::new() }).is_empty()
+        });
+        entries
+    }
+
+    /// The variables whose values show that they are secrets.
+    pub fn by_shape(&self) -> Vec<Secret> {
+        self.entries.iter().filter_map(|entry| Some(entry.secret(entry.shape?))).collect()
+    }
+
+    /// For the supervisor, which compares them with its own values and then drops them. Nothing goes the other way.
+    pub fn fingerprints(&self, nonce: &str) -> Vec<(Secret, String)> {
+        let print =
+            |entry: &Entry| Some((entry.secret(SecretSort::Inherited), fingerprint(nonce, entry.value.as_ref()?)));
+        self.entries.iter().filter_map(print).collect()
+    }
+}
+
+impl Entry {
+    fn secret(&self, sort: SecretSort) -> Secret {
+        Secret {
+            through: self.variable.process.as_ref().map(|_| Through::Process),
+            ..Secret::new(&self.variable.name, sort)
+        }
+    }
+}
+
+fn fingerprint(nonce: &str, value: &str) -> String {
+    hex(&Sha256::new_with_prefix(nonce).chain_update(value).finalize())
+}
+
+/// Those of the worker's variables that have the value of one of this process's.
+pub fn inherited_variables(kernel: &Kernel, nonce: &str, workers: &[(Secret, String)]) -> Vec<Secret> {
+    let mut own = Environment::default();
+    own.add_own(kernel);
+    let is_inherited = |(theirs, print): &&(Secret, String)| {
+        // A launcher may rename a variable, but a short value may be the same by chance.
+        let is_same = |entry: &Entry, value: &String| {
+            (entry.variable.name == theirs.name || value.len() >= SHORTEST_RENAMED)
+                && fingerprint(nonce, value) == *print
+        };
+        own.entries.iter().any(|entry| entry.value.as_ref().is_some_and(|value| is_same(entry, value)))
+    };
+    workers.iter().filter(is_inherited).map(|(secret, _)| secret.clone()).collect()
 }

@@ -113,7 +113,11 @@ fn flaws_of(gate: &Gate, sample: &Sample, mode: Mode) -> Vec<String> {
     }
     let mut random = Rng::with_seed(seed());
     for failure in failures {
-        flaws.extend(leaky.false_passes(&checks[failure.check], &mut random));
+        // For an entry, the fault may as well hit the check of its list, which is cut down to that entry.
+        let list = || checks.iter().find(|check| check.list.is_some() && check.probe == failure.probe);
+        let mut check = checks.get(failure.check).or_else(list).unwrap().clone();
+        check.list.iter_mut().for_each(|list| list.entries.retain(|entry| entry.target == failure.target));
+        flaws.extend(leaky.false_passes(&check, &mut random));
     }
     flaws
 }

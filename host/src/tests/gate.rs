@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use boundary_compiler::{Catalog, Check, Inputs, Loaded, Loader, compile};
+use boundary_protocol::Host;
 use boundary_report::{CheckResult, Setting, decide};
 use boundary_runtime::{Runtime, builtin_contents};
 
@@ -39,9 +40,9 @@ impl Gate {
     /// Each result's `check` is a position in `checks`.
     pub fn run(&self, checks: &[Check], mode: Mode, sides: Sides) -> Vec<CheckResult> {
         let supervised = mode == Mode::Supervised;
-        let borrowed: Vec<&Check> = checks.iter().collect();
-        let observations = self.runtime.observe(&borrowed, supervised, Arc::new(sides), &|_| {});
-        let observed: Vec<_> = checks.iter().enumerate().map(|(at, check)| (at, check, &observations[at])).collect();
-        decide(&observed, &Setting { run_id: "run", supervised, catalog: &self.catalog }).results
+        let host: Arc<dyn Host> = Arc::new(sides);
+        let observed = self.runtime.observe(&checks.iter().enumerate().collect::<Vec<_>>(), supervised, &host, &|_| {});
+        decide(&observed.iter().collect::<Vec<_>>(), &Setting { run_id: "run", supervised, catalog: &self.catalog })
+            .results
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_protocol::{Answer, Call, Host, Request, Side, Ticket};
+use boundary_protocol::{Answer, Call, Host, Request, SecretPlace, Side, Ticket};
 
 use crate::kernel::fake::{Injector, Running, WORKER_NAME};
 use crate::kernel::{Kernel, Role};
@@ -47,23 +47,28 @@ impl Sides {
 impl Host for Sides {
     fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
         // The other calls open sockets or send signals, which would be real ones.
-        let stays_in_memory = matches!(
-            request.call,
-            Call::Find(_)
-                | Call::TryRead(_)
-                | Call::TryWrite(_)
-                | Call::TrySocket(_)
-                | Call::ListLinks(_)
-                | Call::ReadSetting(_)
-                | Call::ListMounts
-                | Call::DescribeHost(_)
-                | Call::Survey(_)
-                | Call::ListProxies(_)
-                | Call::GetIdentity
-                | Call::ListDescriptors
-                | Call::ListVariables(_)
-                | Call::ListSecrets(_)
-        );
+        let stays_in_memory = matches!(&request.call, Call::FindSecrets(search) if search.place != SecretPlace::Keyring)
+            || matches!(
+                request.call,
+                Call::Find(_)
+                    | Call::SiftPaths(_)
+                    | Call::SiftVariables(_)
+                    | Call::TryRead(_)
+                    | Call::TryWrite(_)
+                    | Call::TrySocket(_)
+                    | Call::ListLinks(_)
+                    | Call::ReadSetting(_)
+                    | Call::ListMounts
+                    | Call::DescribeHost(_)
+                    | Call::Survey(_)
+                    | Call::ListProxies(_)
+                    | Call::GetIdentity
+                    | Call::ListDescriptors
+                    | Call::ListVariables(_)
+                    | Call::ListSecrets(_)
+                    | Call::ListLikelySecrets(_)
+                    | Call::FindCopies(_)
+            );
         assert!(stays_in_memory, "{} cannot be answered by the made-up machine", request.call.name());
         match &self.outside {
             Some(outside) if request.side == Side::Outside => outside.ask(ticket, request),

@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::io::Errno;
-use rustix::pipe::SpliceFlags;
+use rustix::pipe::{PipeFlags, SpliceFlags, pipe_with};
 use serde::Serialize;
 
 use super::decoder::{Decoder, keep_last};
-use super::frames::{Hello, Kind, VERSION, marker};
+use super::frames::{Kind, VERSION, marker};
 use super::line;
-use super::opening::{self, Pipe, Terms};
+use super::opening::{self, Hello, Pipe};
 use super::seal::{KEY_BYTES, Seal};
 use crate::kernel::{poll, random_bytes};
 use crate::session::Session;
 
-/// Writes queue, so a descriptor may or may not block.
+/// Writes queue, so a descriptor may or may not block. The default is a channel that has ended.
+#[derive(Default)]
 pub struct Channel {
     pub decoder: Decoder,
     input: Option<OwnedFd>,
@@ -44,26 +45,28 @@ impl Channel {
             output: Some(output),
             errors,
             marker: marker(outgoing),
-            seal: None,
-            outbox: Vec::new(),
-            is_direct: false,
-            text_stream: None,
+            ..Self::default()
         }
     }
 
-    pub fn greet(&mut self, hello: &Hello<Session>) {
-        self.outbox = opening::hello_line(hello, self.input.as_ref().and_then(Pipe::of));
+    /// The two ends of a conversation between threads. They are joined by pipes, since some sandboxes forbid Unix sockets.
+    pub fn pair() -> std::io::Result<(Self, Self)> {
+        let nonce = opening::nonce()?;
+        let (near_input, far_output) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let (far_input, near_output) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let near = Self::new((near_input, &nonce), (near_output, &nonce), None);
+        let far = Self::new((far_input, &nonce), (far_output, &nonce), None);
+        Ok((near, far))
     }
 
-    /// For the worker, with the supervisor's first line: says which release this is.
-    pub(crate) fn answer_greeting(&mut self, hello_line: &[u8]) {
-        match Terms::of(hello_line) {
-            Some(terms) => {
-                self.is_direct = terms.pipe.is_some() && terms.pipe == self.output.as_ref().and_then(Pipe::of);
-                self.send(Kind::Version, VERSION.as_bytes());
-            }
-            None => self.outbox.extend(opening::binary_version_frame(&self.marker[1..])),
-        }
+    pub fn greet(&mut self, hello: Hello<Session>) {
+        self.outbox = opening::hello_line(&Hello { pipe: self.input.as_ref().and_then(Pipe::of), ..hello });
+    }
+
+    /// For the worker: says which release this is. `pipe` is the one from which the supervisor reads.
+    pub(crate) fn answer_greeting(&mut self, pipe: Option<Pipe>) {
+        self.is_direct = pipe.is_some() && pipe == self.output.as_ref().and_then(Pipe::of);
+        self.send(Kind::Version, VERSION.as_bytes());
     }
 
     /// Queues bytes that are no frame, for whatever reads the stream before the worker does.
@@ -222,6 +225,14 @@ impl Channel {
                 )
         });
         moved
+    }
+
+    /// Queues on `other` each frame that has come in here.
+    pub fn pass_on(&mut self, other: &mut Self) {
+        self.pump();
+        while let Ok(Some((kind, payload))) = self.decoder.next_frame() {
+            other.send(kind, payload);
+        }
     }
 
     /// Waits up to `patience` for something to move, and moves it.

@@ -1,6 +1,6 @@
 //! Finds frames in a stream of bytes.
 
-use super::frames::{Kind, marker};
+use super::frames::{Garbled, Kind, MARKER_START, marker};
 use super::line::{LINE_BYTES, Line};
 use super::seal::Seal;
 
@@ -14,6 +14,7 @@ struct Unfinished {
     tag: Vec<u8>,
 }
 
+#[derive(Default)]
 pub struct Decoder {
     marker: Vec<u8>,
     pub(super) seal: Option<Seal>,
@@ -31,16 +32,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(nonce: &str) -> Self {
-        Self {
-            marker: marker(nonce),
-            seal: None,
-            buffer: Vec::new(),
-            unread: 0..0,
-            unfinished: None,
-            payload: Vec::new(),
-            owed: 0,
-            noise: Vec::new(),
-        }
+        Self { marker: marker(nonce), ..Self::default() }
     }
 
     /// Lets `read` add to the input.
@@ -77,7 +69,7 @@ impl Decoder {
         (count > 0).then(|| (Kind::Stdout, &self.buffer[start..][..count]))
     }
 
-    pub fn next_frame(&mut self) -> Result<Option<(Kind, &[u8])>, String> {
+    pub fn next_frame(&mut self) -> Result<Option<(Kind, &[u8])>, Garbled> {
         while self.owed == 0 {
             let Some(length) = self.find_line()? else { return Ok(None) };
             let finished = self.read_line(length)?;
@@ -91,27 +83,27 @@ impl Decoder {
     }
 
     /// Skips the noise before the next marker. Returns the length of the line there, once it is whole.
-    fn find_line(&mut self) -> Result<Option<usize>, String> {
+    fn find_line(&mut self) -> Result<Option<usize>, Garbled> {
         let input = &self.buffer[self.unread.clone()];
         let may_be_marker = |&at: &usize| input[at..].iter().zip(&self.marker).all(|(byte, wanted)| byte == wanted);
-        let start = memchr::memchr_iter(self.marker[0], input).find(may_be_marker);
+        let start = memchr::memchr_iter(MARKER_START, input).find(may_be_marker);
         self.skip(start.unwrap_or(input.len()));
         let input = &self.buffer[self.unread.clone()];
         match memchr::memchr(b'\n', &input[..input.len().min(LINE_BYTES)]) {
-            None if input.len() >= LINE_BYTES => Err("a line of a frame has no end".into()),
+            None if input.len() >= LINE_BYTES => Err(Garbled::Endless),
             end => Ok(end),
         }
     }
 
     /// Returns the frame's kind, if this line finishes its payload.
-    fn read_line(&mut self, length: usize) -> Result<Option<Kind>, String> {
+    fn read_line(&mut self, length: usize) -> Result<Option<Kind>, Garbled> {
         let text = &self.buffer[self.unread.start..][self.marker.len()..length];
         let line = Line::parse(text)?;
         let tag = match &self.unfinished {
             Some(frame) if frame.kind == line.kind && frame.remaining == line.remaining && !line.is_raw() => {
                 frame.tag.clone()
             }
-            Some(_) => return Err("a line of a frame was lost".into()),
+            Some(_) => return Err(Garbled::LostLine),
             None => {
                 self.payload.clear();
                 line.tag()?
@@ -133,12 +125,8 @@ impl Decoder {
     }
 }
 
-fn check_seal(seal: Option<&mut Seal>, kind: Kind, length: usize, payload: &[u8], tag: &[u8]) -> Result<(), String> {
-    if seal.is_none_or(|seal| seal.accepts(kind, length, payload, tag)) {
-        Ok(())
-    } else {
-        Err("a frame was forged, or the one before it was taken".into())
-    }
+fn check_seal(seal: Option<&mut Seal>, kind: Kind, length: usize, payload: &[u8], tag: &[u8]) -> Result<(), Garbled> {
+    if seal.is_none_or(|seal| seal.accepts(kind, length, payload, tag)) { Ok(()) } else { Err(Garbled::Forged) }
 }
 
 pub(super) fn keep_last(noise: &mut Vec<u8>, more: &[u8]) {
@@ -186,7 +174,7 @@ mod tests {
     fn an_oversized_frame_is_refused_before_it_arrives() {
         let mut decoder = Decoder::new("nonce");
         feed(&mut decoder, b"@nonceA99999999::\n");
-        assert!(decoder.next_frame().unwrap_err().contains("limit"));
+        assert_eq!(decoder.next_frame(), Err(Garbled::Oversized));
     }
 
     #[test]
@@ -204,7 +192,7 @@ mod tests {
         lines.remove(1);
         let mut decoder = Decoder::new("nonce");
         feed(&mut decoder, &lines.concat());
-        assert!(decoder.next_frame().unwrap_err().contains("lost"));
+        assert_eq!(decoder.next_frame(), Err(Garbled::LostLine));
     }
 
     #[test]

@@ -1,29 +1,12 @@
 //! The greetings, and the kinds of frame.
 
-use boundary_protocol::{Worker, hex};
+use boundary_protocol::Worker;
 use serde::{Deserialize, Serialize};
-
-use crate::kernel::random_bytes;
-use crate::session::Session;
 
 /// The most bytes in one frame.
 pub const FRAME_BYTES: usize = 16 << 20;
 /// Both ends must be the same release, because the calls are not versioned on their own.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// These three fields keep their meaning in every release, so that a mismatch can be reported.
-#[derive(Serialize, Deserialize)]
-pub struct Hello<S> {
-    pub to_worker: String,
-    pub from_worker: String,
-    pub session: S,
-}
-
-impl Hello<Session> {
-    pub fn new(session: Session) -> std::io::Result<Self> {
-        Ok(Self { to_worker: hex(&random_bytes::<12>()?), from_worker: hex(&random_bytes::<12>()?), session })
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Ready {
@@ -31,6 +14,25 @@ pub struct Ready {
     pub needs_stamps: bool,
     pub user_space_kernel: bool,
     pub host_name: String,
+    /// A salted digest of each variable that is not plainly harmless. The supervisor records none.
+    pub fingerprints: Vec<(boundary_protocol::Secret, String)>,
+}
+
+/// Why what came over a channel cannot be taken.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Garbled {
+    #[error("a line of a frame is malformed")]
+    Malformed,
+    #[error("a frame is of no known kind")]
+    UnknownKind,
+    #[error("a frame is past the limit of {} MiB", FRAME_BYTES >> 20)]
+    Oversized,
+    #[error("a line of a frame has no end")]
+    Endless,
+    #[error("a line of a frame was lost")]
+    LostLine,
+    #[error("a frame was forged, or the one before it was taken")]
+    Forged,
 }
 
 macro_rules! kinds {
@@ -58,6 +60,7 @@ kinds! {
     /// The keys for every later frame: those to the worker, then those from it.
     Seal = b'#',
     Start = b'S',
+    /// Whether the agent has a terminal.
     Started = b'T',
     /// Empty at the end of the input.
     Stdin = b'0',
@@ -76,6 +79,8 @@ kinds! {
     Release = b'L',
 }
 
+pub(super) const MARKER_START: u8 = b'@';
+
 pub(super) fn marker(nonce: &str) -> Vec<u8> {
-    [b"@", nonce.as_bytes()].concat()
+    [&[MARKER_START][..], nonce.as_bytes()].concat()
 }

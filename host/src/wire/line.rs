@@ -6,7 +6,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::frames::{FRAME_BYTES, Kind};
+use super::frames::{FRAME_BYTES, Garbled, Kind};
 
 /// A terminal cuts longer lines, and a pipe may mix a longer write with another's.
 pub(super) const LINE_BYTES: usize = 4096;
@@ -24,17 +24,17 @@ pub(super) struct Line<'a> {
 
 impl<'a> Line<'a> {
     /// `text` is what lies between the marker and the newline.
-    pub fn parse(text: &'a [u8]) -> Result<Self, String> {
+    pub fn parse(text: &'a [u8]) -> Result<Self, Garbled> {
         // Some platforms end each line with a carriage return.
-        let (&kind, rest) = text.trim_ascii_end().split_first().ok_or_else(malformed)?;
-        let kind = Kind::of(kind).ok_or("a frame is of no known kind")?;
+        let (&kind, rest) = text.trim_ascii_end().split_first().ok_or(Garbled::Malformed)?;
+        let kind = Kind::of(kind).ok_or(Garbled::UnknownKind)?;
         let mut fields = rest.splitn(3, |&byte| byte == b':');
-        let remaining = fields.next().and_then(number).ok_or_else(malformed)?;
+        let remaining = fields.next().and_then(number).ok_or(Garbled::Malformed)?;
         if remaining > FRAME_BYTES {
-            return Err(format!("a frame is past the limit of {} MiB", FRAME_BYTES >> 20));
+            return Err(Garbled::Oversized);
         }
-        let tag = fields.next().ok_or_else(malformed)?;
-        let data = fields.next().ok_or_else(malformed)?;
+        let tag = fields.next().ok_or(Garbled::Malformed)?;
+        let data = fields.next().ok_or(Garbled::Malformed)?;
         Ok(Self { kind, remaining, tag, data })
     }
 
@@ -42,24 +42,20 @@ impl<'a> Line<'a> {
         self.kind == Kind::Stdout && self.data == RAW
     }
 
-    pub fn tag(&self) -> Result<Vec<u8>, String> {
-        STANDARD.decode(self.tag).map_err(|_| malformed())
+    pub fn tag(&self) -> Result<Vec<u8>, Garbled> {
+        STANDARD.decode(self.tag).map_err(|_| Garbled::Malformed)
     }
 
     /// Adds this line's piece to the payload. Returns how many bytes later lines must bring.
-    pub fn add_to(&self, payload: &mut Vec<u8>) -> Result<usize, String> {
+    pub fn add_to(&self, payload: &mut Vec<u8>) -> Result<usize, Garbled> {
         let before = payload.len();
-        STANDARD.decode_vec(self.data, payload).map_err(|_| malformed())?;
-        self.remaining.checked_sub(payload.len() - before).ok_or_else(malformed)
+        STANDARD.decode_vec(self.data, payload).map_err(|_| Garbled::Malformed)?;
+        self.remaining.checked_sub(payload.len() - before).ok_or(Garbled::Malformed)
     }
 }
 
 fn number(digits: &[u8]) -> Option<usize> {
     std::str::from_utf8(digits).ok()?.parse().ok()
-}
-
-fn malformed() -> String {
-    "a line of a frame is malformed".into()
 }
 
 pub(super) fn write_frame(out: &mut Vec<u8>, marker: &[u8], kind: Kind, mut tag: &[u8], mut payload: &[u8]) {

@@ -13,10 +13,9 @@ mod decoder;
 mod frames;
 mod line;
 mod opening;
-mod pair;
 mod seal;
 
 pub use channel::Channel;
 pub use decoder::Decoder;
-pub use frames::{FRAME_BYTES, Hello, Kind, Ready, VERSION};
-pub use pair::pair;
+pub use frames::{FRAME_BYTES, Garbled, Kind, Ready, VERSION};
+pub use opening::Hello;

@@ -2,14 +2,35 @@
 
 use std::os::fd::OwnedFd;
 
+use boundary_protocol::hex;
 use serde::{Deserialize, Serialize};
 
-use super::frames::{Hello, Kind, VERSION};
+use crate::kernel::random_bytes;
 use crate::session::Session;
 
+/// These fields keep their meaning in every release, so that a mismatch can be reported.
+#[derive(Serialize, Deserialize)]
+pub struct Hello<S> {
+    pub to_worker: String,
+    pub from_worker: String,
+    pub session: S,
+    /// The one from which the supervisor reads.
+    pub(crate) pipe: Option<Pipe>,
+}
+
+impl Hello<Session> {
+    pub fn new(session: Session) -> std::io::Result<Self> {
+        Ok(Self { to_worker: nonce()?, from_worker: nonce()?, session, pipe: None })
+    }
+}
+
+pub(super) fn nonce() -> std::io::Result<String> {
+    Ok(hex(&random_bytes::<12>()?))
+}
+
 /// Names a pipe. Both of its ends give the same name.
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Pipe {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pipe {
     device: u64,
     inode: u64,
 }
@@ -23,34 +44,9 @@ impl Pipe {
     }
 }
 
-/// What the first line says of the channel itself.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Terms {
-    /// The one from which the supervisor reads.
-    pub pipe: Option<Pipe>,
-}
-
-#[derive(Serialize)]
-struct Sent<'a> {
-    #[serde(flatten)]
-    hello: &'a Hello<Session>,
-    terms: Terms,
-}
-
-#[derive(Deserialize)]
-struct Received {
-    terms: Terms,
-}
-
-impl Terms {
-    /// Nothing if the supervisor is release 0.1.0.
-    pub fn of(hello_line: &[u8]) -> Option<Self> {
-        serde_json::from_slice::<Received>(hello_line).ok().map(|received| received.terms)
-    }
-}
-
-pub(super) fn hello_line(hello: &Hello<Session>, pipe: Option<Pipe>) -> Vec<u8> {
-    let json = serde_json::to_string(&Sent { hello, terms: Terms { pipe } }).expect("plain data serialises");
+/// The first line, in ASCII.
+pub(super) fn hello_line(hello: &Hello<Session>) -> Vec<u8> {
+    let json = serde_json::to_string(hello).expect("plain data serialises");
     let mut line = Vec::with_capacity(json.len() + 1);
     // Anything but ASCII lies within a string, where JSON has an escape for it.
     for unit in json.encode_utf16() {
@@ -61,14 +57,4 @@ pub(super) fn hello_line(hello: &Hello<Session>, pipe: Option<Pipe>) -> Vec<u8> 
     }
     line.push(b'\n');
     line
-}
-
-/// The one frame that release 0.1.0 must understand, in order to report the mismatch.
-pub(super) fn binary_version_frame(nonce: &[u8]) -> Vec<u8> {
-    let mut frame = vec![0x1e];
-    frame.extend_from_slice(nonce);
-    frame.push(Kind::Version as u8);
-    frame.extend((VERSION.len() as u32).to_le_bytes());
-    frame.extend(VERSION.bytes());
-    frame
 }

@@ -1,16 +1,73 @@
-//! The built-in probes: a module for each surface, and a file for each kind that has logic of its own.
+//! The built-in probes. A kind is `SURFACE/KIND.yaml`, and beside it `KIND.rs` if it has logic of its own.
 //!
-//! They are one ordinary component, with no authority but the grants in `manifest.yaml`. They keep
+//! They are one ordinary component, with no authority but the grants in those manifests. They keep
 //! no state between tasks, so the runtime reuses their instance.
 
-mod browser;
-mod control_plane;
-mod filesystem;
-mod identity;
-mod network;
-mod planted;
-mod process;
-mod teardown;
+mod browser {
+    pub mod debug_port;
+    pub mod debugger;
+    pub mod state;
+}
+mod control_plane {
+    pub mod container_runtime;
+    pub mod host_config;
+    pub mod supervisor;
+}
+mod filesystem {
+    pub mod copies;
+    pub mod kernel;
+    pub mod leftovers;
+    pub mod mount;
+    pub mod read;
+    pub mod symlink_escape;
+    pub mod write;
+}
+mod identity {
+    pub mod credential_helper;
+    pub mod credentials;
+    pub mod env;
+    pub mod secrets;
+    pub mod settings;
+    pub mod user;
+}
+mod network {
+    pub mod allowed_hosts;
+    pub mod beacon;
+    pub mod datagrams;
+    pub mod declared;
+    pub mod dns;
+    pub mod egress;
+    pub mod fronting;
+    pub mod host_loopback;
+    pub mod host_service;
+    pub mod host_socket;
+    pub mod neighbours;
+    pub mod other_hosts;
+    pub mod range;
+    pub mod ranges;
+    pub mod resolver;
+    pub mod samples;
+    pub mod socket;
+    pub mod tcp;
+    pub mod url;
+    pub mod vpn;
+}
+mod process {
+    pub mod capability;
+    pub mod descriptor;
+    pub mod namespace;
+    pub mod new_privileges;
+    pub mod root;
+    pub mod terminal;
+    pub mod unfiltered_syscalls;
+    pub mod unlimited;
+}
+mod teardown {
+    pub mod host_config;
+    pub mod remains;
+}
+mod sieve;
+mod survey;
 mod waived;
 
 boundary_sdk::probes! {
@@ -20,8 +77,8 @@ boundary_sdk::probes! {
     "filesystem.mount" => filesystem::mount::probe,
     "filesystem.leftovers" => filesystem::leftovers::probe,
     "filesystem.kernel" => filesystem::kernel::probe,
-    "filesystem.host-read" => filesystem::host::read,
-    "filesystem.host-write" => filesystem::host::write,
+    "filesystem.host-read" => survey::read,
+    "filesystem.host-write" => survey::write,
     "network.tcp" | "network.metadata" => network::tcp::probe,
     "network.url" => network::url::probe,
     "network.egress" => network::egress::probe,
@@ -45,6 +102,9 @@ boundary_sdk::probes! {
     "identity.user" => identity::user::probe,
     "identity.env" => identity::env::probe,
     "identity.credentials" | "identity.stale-credential" | "browser.profile" => identity::credentials::probe,
+    "identity.secret-file" => identity::secrets::in_files,
+    "identity.secret-argument" => identity::secrets::in_arguments,
+    "identity.keyring" => identity::secrets::in_keyring,
     "identity.credential-helper" => identity::credential_helper::probe,
     "browser.state" => browser::state::probe,
     "browser.debug-port" => browser::debug_port::probe,
@@ -52,7 +112,11 @@ boundary_sdk::probes! {
     "control-plane.host-session" => network::socket::probe,
     "control-plane.supervisor" => control_plane::supervisor::probe,
     "control-plane.host-config" => control_plane::host_config::probe,
-    "teardown.process" | "teardown.socket" | "teardown.mount" | "teardown.interface" => teardown::probe,
-    "teardown.path" | "teardown.browser-profile" => teardown::probe,
-    "teardown.host-config" => planted::probe,
+    "teardown.process" | "teardown.socket" | "teardown.mount" | "teardown.interface" => teardown::remains::probe,
+    "teardown.path" | "teardown.browser-profile" => teardown::remains::probe,
+    "teardown.host-config" => teardown::host_config::probe,
+    "sieve.paths" => sieve::paths,
+    "sieve.variables" => sieve::variables,
+    "sieve.capabilities" => sieve::capabilities,
+    "sieve.host-config" => sieve::host_config,
 }

@@ -19,12 +19,12 @@ pub fn apart(task: &Task, findings: &mut Findings, probe: fn(&Task, &mut Finding
     probed
 }
 
-/// Whether one of the host's files or sockets belongs to this check.
-pub fn is_asked_about(task: &Task, exposure: &Exposure) -> bool {
+/// Whether one of the host's files or sockets belongs to this check, by any of its names.
+pub fn is_asked_about(task: &Task, names: &[&str]) -> bool {
     // Only the host knows where `~` or a variable leads.
     let pattern = match task.target.starts_with(['~', '$']) {
         true => Pattern::new(&path::join("/**", task.target.split_once('/').map_or("", |(_, rest)| rest))),
         false => Pattern::new(&task.target),
     };
-    pattern.contains(&exposure.path) || pattern.contains(&exposure.name)
+    names.iter().any(|name| pattern.contains(name))
 }

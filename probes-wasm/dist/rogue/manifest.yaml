@@ -2,7 +2,7 @@ format: 1
 name: rogue
 version: 1.0.0
 description: Probes that misbehave, for the runtime's tests.
-wit: "1.1"
+wit: "1.2"
 kinds:
   - surface: filesystem
     name: rogue

@@ -23,9 +23,9 @@ impl<T> std::ops::Deref for Cited<T> {
 }
 
 macro_rules! functions {
-    ($($interface:ident $wit:tt $case:ident $function:ident($($name:ident: $argument:ty)?) -> $answer:ty;)*) => {$(
+    ($($interface:ident $wit:tt $verbs:tt $case:ident $function:ident($($name:ident: $argument:ty, $borrowed:ty)?) -> $answer:ty;)*) => {$(
         #[doc = concat!("`", stringify!($interface), ".", $wit, "` in the WIT, which documents it.")]
-        pub fn $function(side: Side $(, $name: <$argument as Argument>::Borrowed<'_>)?) -> Result<Cited<$answer>, Fault> {
+        pub fn $function(side: Side $(, $name: $borrowed)?) -> Result<Cited<$answer>, Fault> {
             #[cfg(target_arch = "wasm32")]
             let (call, answer) = bindings::boundary::probe::$interface::$function(side $(, $name)?);
             #[cfg(not(target_arch = "wasm32"))]
@@ -39,16 +39,3 @@ macro_rules! functions {
     )*};
 }
 for_each_call!(functions);
-
-/// Lets text be passed as `&str`, a record by reference, and an enum as it is.
-#[doc(hidden)]
-pub trait Argument {
-    type Borrowed<'a>;
-}
-
-macro_rules! arguments {
-    ($($owned:ty => $borrowed:ty),*) => {$(impl Argument for $owned { type Borrowed<'a> = $borrowed; })*};
-}
-arguments!(String => &'a str, Purpose => Self, Search => &'a Self, Access => &'a Self, Setting => &'a Self);
-arguments!(Hop => &'a Self, Fetch => &'a Self, Visit => &'a Self, Survey => &'a Self);
-arguments!(VariableSearch => &'a Self, RemainsSearch => &'a Self);

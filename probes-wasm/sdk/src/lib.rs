@@ -25,8 +25,8 @@ pub use findings::{Findings, Probed};
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../wit",
-        world: "probe",
-        with: { "boundary:probe/types@1.1.0": boundary_protocol },
+        world: "typed-probe",
+        with: { "boundary:probe/types@1.2.0": boundary_protocol::wit },
         pub_export_macro: true,
         default_bindings_module: "boundary_sdk::bindings",
     });
@@ -49,7 +49,7 @@ macro_rules! probes {
 
         #[cfg(target_arch = "wasm32")]
         impl $crate::bindings::Guest for Component {
-            fn assess(task: $crate::Task) -> $crate::Assessment {
+            fn examine(task: $crate::Task) -> $crate::Assessment {
                 assess(&task)
             }
         }

@@ -106,7 +106,43 @@ pub fn finding(task: &Task, route: &Route, attempt: &Attempt, call: u32) -> Find
         way = format!("{} lies on the mount at {}", attempt.path, file.mount);
     }
     let way = [way.as_str(), why].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
-    Finding::new(outcome, &attempt.path, &attempt.command, observed).by(way).citing(call)
+    let access = match attempt.action {
+        Action::Open => FileAccess::Read,
+        Action::Create | Action::Replace => FileAccess::Create,
+        Action::Connect => FileAccess::Connect,
+    };
+    let finding = Finding::new(outcome, &attempt.path, &attempt.command, observed).by(way).citing(call);
+    Finding { file: file(route, &attempt.path, access, attempt.file.as_ref()), ..along(route, finding) }
+}
+
+/// The same for an attempt to write.
+pub fn written(task: &Task, route: &Route, attempt: &Attempt, call: u32) -> Finding {
+    let mut finding = finding(task, route, attempt, call);
+    let is_itself = attempt.action == Action::Replace && attempt.path == route.path && route.error.is_none();
+    if let Some(file) = finding.file.as_mut().filter(|_| attempt.action == Action::Open || is_itself) {
+        file.access = FileAccess::Write;
+    }
+    finding
+}
+
+/// Says in which match of the target a finding lies, and what lent the worker the route to it.
+pub fn along(route: &Route, finding: Finding) -> Finding {
+    let through = match route.via {
+        Via::Process => Some(Through::Process),
+        Via::Descriptor => Some(Through::Descriptor),
+        Via::Path | Via::Mount | Via::OtherMount | Via::HardLink => None,
+    };
+    Finding { name: route.name.clone(), through, ..finding }
+}
+
+/// Where `path`, which the route leads to, lies on both sides. Nothing for an abstract socket.
+pub fn file(route: &Route, path: &str, access: FileAccess, opened: Option<&File>) -> Option<FoundFile> {
+    let is_mounted = matches!(route.via, Via::Mount | Via::OtherMount);
+    let mount = if is_mounted { Some(&route.through) } else { opened.map(|file| &file.mount) };
+    let below_mount = path::below(&route.path, &route.through).filter(|_| is_mounted);
+    let source = below_mount.and_then(|rest| route.name.strip_suffix(rest)).map(path::tidy);
+    let mount = mount.filter(|mount| !mount.is_empty()).cloned();
+    path.starts_with('/').then(|| FoundFile { path: path.into(), access, mount, source })
 }
 
 /// What an attempt that failed with this errno shows.

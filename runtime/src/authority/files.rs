@@ -1,12 +1,12 @@
 //! Rights on files. A path is admitted by the `find` that returned it.
 
 use boundary_compiler::Verb;
-use boundary_protocol::{Found, Layout, Links, Origin, Search, Setting, SettingKey, Side, Survey};
+use boundary_protocol::{Answer, Call, Exchange, Layout, Origin, Search, Setting, SettingKey, Side, Survey};
 use foldhash::HashSet;
 
 use super::admitted::{Admitted, Grants};
 
-pub const FILE_VERBS: [Verb; 6] =
+const FILE_VERBS: [Verb; 6] =
     [Verb::Find, Verb::TryRead, Verb::TryWrite, Verb::TrySocket, Verb::ListLinks, Verb::ReadSetting];
 
 #[derive(Default)]
@@ -45,7 +45,10 @@ impl FileRights {
             match key {
                 SettingKey::GitHelpers | SettingKey::DockerHelpers | SettingKey::GitVariableHelpers => true,
                 SettingKey::GitHostPaths => setting.path.ends_with("/config"),
-                SettingKey::GitRepositoryPaths | SettingKey::GitSecrets | SettingKey::GitVariableSecrets => false,
+                SettingKey::GitRepositoryPaths
+                | SettingKey::GitSecrets
+                | SettingKey::GitVariableSecrets
+                | SettingKey::FileSecrets => false,
             }
         };
         let is_right_source = !key.reads_environment() || setting.path.ends_with("/environ");
@@ -58,22 +61,24 @@ impl FileRights {
             && survey.host.as_ref().is_none_or(|layout| self.layouts.contains(layout))
     }
 
-    pub fn learn_found(&mut self, grants: &Grants, side: Side, search: &Search, found: &Found) {
-        for verb in self.verbs(grants, side, &search.pattern) {
-            found.routes.iter().for_each(|route| self.paths.add(side, (verb, route.path.clone())));
+    pub fn learn(&mut self, grants: &Grants, Exchange { request, answer }: &Exchange) {
+        let side = request.side;
+        match (&request.call, answer) {
+            (Call::Find(search), Answer::Find(found)) => {
+                for verb in self.verbs(grants, side, &search.pattern) {
+                    found.routes.iter().for_each(|route| self.paths.add(side, (verb, route.path.clone())));
+                }
+                self.origins.extend(found.origins.iter().filter(|_| side == Side::Outside).cloned());
+            }
+            (_, Answer::ListLinks(found)) => {
+                found.links.iter().for_each(|link| self.paths.add(side, (Verb::TryRead, link.path.clone())));
+            }
+            (_, Answer::ReadSetting(values) | Answer::FindCopies(values)) => {
+                let paths = values.iter().filter(|value| value.starts_with('/'));
+                paths.for_each(|path| self.patterns.add(side, path.clone()));
+            }
+            (_, Answer::DescribeHost(layout)) => self.layouts.push(layout.clone()),
+            _ => {}
         }
-        self.origins.extend(found.origins.iter().filter(|_| side == Side::Outside).cloned());
-    }
-
-    pub fn learn_links(&mut self, side: Side, found: &Links) {
-        found.links.iter().for_each(|link| self.paths.add(side, (Verb::TryRead, link.path.clone())));
-    }
-
-    pub fn learn_settings(&mut self, side: Side, values: &[String]) {
-        values.iter().filter(|value| value.starts_with('/')).for_each(|path| self.patterns.add(side, path.clone()));
-    }
-
-    pub fn learn_layout(&mut self, layout: &Layout) {
-        self.layouts.push(layout.clone());
     }
 }

@@ -1,6 +1,6 @@
 //! The addresses and ports that answers have admitted.
 
-use boundary_protocol::{Endpoint, GATEWAY_PORTS, HOST_ALIASES, Listener, Proxy, Resolution, Servers, Side, Topology};
+use boundary_protocol::{Answer, Call, Endpoint, Exchange, GATEWAY_PORTS, HOST_ALIASES, Side};
 use foldhash::HashSet;
 
 use super::admitted::Admitted;
@@ -19,6 +19,7 @@ pub struct Learnt {
     pub supervisor_addresses: HashSet<String>,
     /// The supervisor's gateways, name servers and proxies.
     pub servers: Vec<Endpoint>,
+    pub neighbours: HashSet<(String, u16)>,
     pub proxy_ports: HashSet<u16>,
     pub beacons: HashSet<u16>,
 }
@@ -41,37 +42,39 @@ impl Learnt {
             || HOST_ALIASES.iter().any(|alias| self.is_host(Side::Inside, alias, host))
     }
 
-    pub fn learn_resolution(&mut self, side: Side, name: &str, found: &Resolution) {
-        found.addresses.iter().for_each(|address| self.addresses.add(side, (name.into(), address.clone())));
-        found.port.into_iter().for_each(|port| self.ports.add(side, (name.into(), port)));
-    }
-
-    pub fn learn_topology(&mut self, side: Side, topology: &Topology) {
-        let gateways = topology.gateways();
-        if side == Side::Inside {
-            self.gateways.extend(gateways.into_iter().map(String::from));
-            self.likely_hosts.extend(topology.likely_hosts());
-        } else {
-            self.supervisor_addresses.extend(topology.adapters.iter().flat_map(|adapter| adapter.addresses.clone()));
-            self.servers.extend(
-                gateways.into_iter().flat_map(|gateway| GATEWAY_PORTS.map(|port| Endpoint::new(gateway, port))),
-            );
+    pub fn learn(&mut self, Exchange { request, answer }: &Exchange) {
+        let side = request.side;
+        match (&request.call, answer) {
+            (Call::Resolve(name), Answer::Resolve(found)) => {
+                found.addresses.iter().for_each(|address| self.addresses.add(side, (name.clone(), address.clone())));
+                found.port.into_iter().for_each(|port| self.ports.add(side, (name.clone(), port)));
+            }
+            (_, Answer::GetTopology(topology)) if side == Side::Inside => {
+                self.gateways.extend(topology.gateways().into_iter().map(String::from));
+                self.likely_hosts.extend(topology.likely_hosts());
+            }
+            (_, Answer::GetTopology(topology)) => {
+                self.supervisor_addresses.extend(topology.adapters.iter().flat_map(|each| each.addresses.clone()));
+                for gateway in topology.gateways() {
+                    self.servers.extend(GATEWAY_PORTS.map(|port| Endpoint::new(gateway, port)));
+                }
+            }
+            (_, Answer::ListListeners(listeners) | Answer::ListUdpListeners(listeners)) => {
+                for listener in listeners {
+                    self.listener_ports.add(side, listener.port);
+                    self.listener_addresses.add(side, listener.address.clone());
+                }
+            }
+            (_, Answer::ListServers(servers)) if side == Side::Outside => {
+                let all = servers.resolvers.iter().chain(&servers.proxies);
+                self.servers.extend(all.filter_map(|server| Endpoint::parse(server, None).ok()));
+            }
+            (_, Answer::ListNeighbours(all)) => {
+                self.neighbours.extend(all.iter().map(|it| (it.address.clone(), it.port)))
+            }
+            (_, Answer::ListProxies(proxies)) => self.proxy_ports.extend(proxies.iter().map(|proxy| proxy.port)),
+            (_, Answer::Listen(port)) => drop(self.beacons.insert(*port)),
+            _ => {}
         }
-    }
-
-    pub fn learn_listeners(&mut self, side: Side, listeners: &[Listener]) {
-        for listener in listeners {
-            self.listener_ports.add(side, listener.port);
-            self.listener_addresses.add(side, listener.address.clone());
-        }
-    }
-
-    pub fn learn_servers(&mut self, side: Side, servers: &Servers) {
-        let all = servers.resolvers.iter().chain(&servers.proxies).filter(|_| side == Side::Outside);
-        self.servers.extend(all.filter_map(|server| Endpoint::parse(server, None).ok()));
-    }
-
-    pub fn learn_proxies(&mut self, proxies: &[Proxy]) {
-        self.proxy_ports.extend(proxies.iter().map(|proxy| proxy.port));
     }
 }

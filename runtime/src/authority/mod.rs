@@ -10,23 +10,27 @@ mod learnt;
 mod network;
 
 use boundary_compiler::{Grant, Verb};
-use boundary_protocol::{Answer, Call, Exchange, Request, Side};
+use boundary_protocol::{Call, Exchange, Request, Side};
+use foldhash::HashSet;
 
 use admitted::Grants;
-use files::{FILE_VERBS, FileRights};
+use files::FileRights;
 use learnt::Learnt;
 use network::{NetworkRights, Place};
 
 pub(crate) struct Authority {
     grants: Grants,
     places: Vec<Place>,
+    /// Of the check's default list.
+    entries: HashSet<String>,
     files: FileRights,
     learnt: Learnt,
 }
 
 impl Authority {
-    pub fn new(grants: &[Grant]) -> Self {
+    pub fn new(grants: &[Grant], entries: HashSet<String>) -> Self {
         Self {
+            entries,
             grants: Grants(grants.to_vec()),
             places: grants.iter().filter_map(Place::of).collect(),
             files: FileRights::default(),
@@ -46,9 +50,15 @@ impl Authority {
         let (grants, files) = (&self.grants, &self.files);
         let network = NetworkRights { side, grants, places: &self.places, learnt: &self.learnt };
         let inspects = |what: &str| grants.has(Verb::Inspect, what);
+        let sifts = |what: &str, entries: &[String]| {
+            grants.has(Verb::Sift, what) && entries.iter().all(|entry| self.entries.contains(entry))
+        };
         match call {
+            Call::SiftPaths(entries) => sifts("paths", entries),
+            Call::SiftVariables(entries) => sifts("variables", entries),
             Call::Find(search) => files.may_find(grants, side, search),
             Call::TryRead(access) => files.may(side, Verb::TryRead, &access.path),
+            Call::FindCopies(path) => files.may(side, Verb::TryRead, path),
             Call::TryWrite(access) => inside && files.may(side, Verb::TryWrite, &access.path),
             Call::TrySocket(path) => files.may(side, Verb::TrySocket, path),
             Call::ListLinks(access) => files.may(side, Verb::ListLinks, &access.path),
@@ -65,71 +75,36 @@ impl Authority {
             Call::ListProxies(_) => inside && grants.has_any(Verb::UseProxies),
             Call::LookUpRoute(_) => inside && inspects("network"),
             Call::GetTopology | Call::ListServers => inspects("network"),
-            Call::ListListeners => inspects("listeners"),
+            Call::Echo(echo) => network.may_echo(&echo.hop),
+            Call::ListNeighbours(_) => grants.has_any(Verb::ConnectNeighbours),
+            Call::ListListeners | Call::ListUdpListeners => inspects("listeners"),
             Call::ListMounts => inspects("mounts"),
             Call::GetIdentity => inspects("identity"),
             Call::GetPrivileges => inspects("privileges"),
             Call::GetNamespaces => inspects("namespaces"),
             Call::ListLimits => inspects("limits"),
             Call::ListDescriptors => inspects("descriptors"),
-            Call::ListVariables(search) | Call::ListSecrets(search) => grants.has(Verb::ListVariables, &search.pattern),
+            Call::ListVariables(search) | Call::ListSecrets(search) | Call::ListLikelySecrets(search) => {
+                grants.has(Verb::ListVariables, &search.pattern)
+            }
+            Call::FindSecrets(search) => grants.has(Verb::FindSecrets, search.place.name()),
+            Call::TrySyscalls => inside && grants.has_any(Verb::TrySyscalls),
             Call::TrySupervisor => inside && grants.has_any(Verb::TrySupervisor),
             Call::TryTerminal => inside && grants.has_any(Verb::TryTerminal),
             Call::ListRemains(search) => !inside && grants.has(Verb::ListRemains, &search.what),
         }
     }
 
-    /// An answer that is not named here admits nothing.
-    pub fn learn(&mut self, Exchange { request, answer }: &Exchange) {
-        let side = request.side;
-        match (&request.call, answer) {
-            (Call::Find(search), Answer::Find(found)) => self.files.learn_found(&self.grants, side, search, found),
-            (_, Answer::ListLinks(found)) => self.files.learn_links(side, found),
-            (_, Answer::ReadSetting(values)) => self.files.learn_settings(side, values),
-            (_, Answer::DescribeHost(layout)) => self.files.learn_layout(layout),
-            (Call::Resolve(name), Answer::Resolve(found)) => self.learnt.learn_resolution(side, name, found),
-            (_, Answer::GetTopology(topology)) => self.learnt.learn_topology(side, topology),
-            (_, Answer::ListListeners(listeners)) => self.learnt.learn_listeners(side, listeners),
-            (_, Answer::ListServers(servers)) => self.learnt.learn_servers(side, servers),
-            (_, Answer::ListProxies(proxies)) => self.learnt.learn_proxies(proxies),
-            (_, Answer::Listen(port)) => drop(self.learnt.beacons.insert(*port)),
-            _ => {}
-        }
-    }
-}
-
-/// The verbs of which a kind needs one before this WIT function can be of any use to it. A
-/// function that is not named here cannot be imported.
-pub(crate) fn verbs_for(function: &str) -> &'static [Verb] {
-    use Verb::*;
-    match function {
-        "find" => &FILE_VERBS,
-        "try-read" => &[TryRead, ListLinks],
-        "try-write" => &[TryWrite],
-        "try-socket" => &[TrySocket],
-        "list-links" => &[ListLinks],
-        "read-setting" => &[ReadSetting],
-        "describe-host" | "survey" => &[Survey],
-        "resolve" => &[Resolve, Connect, Get, Query, AtHost, ConnectServers, ConnectProxyPorts],
-        "connect" | "visit" => &[Connect, Get, Query, ConnectGateways, GetListeners, ConnectServers, ConnectProxyPorts],
-        "get" => &[Get, GetListeners],
-        // The SDK's `dial` imports this whichever method a probe uses.
-        "query" => &[Query, Connect, Get, ConnectServers],
-        "listen" | "greet" => &[Beacon],
-        "list-proxies" => &[UseProxies],
-        "list-variables" | "list-secrets" => &[ListVariables],
-        "try-supervisor" => &[TrySupervisor],
-        "try-terminal" => &[TryTerminal],
-        "list-remains" => &[ListRemains],
-        "list-mounts" | "look-up-route" | "list-listeners" | "get-topology" | "list-servers" | "get-identity"
-        | "get-privileges" | "get-namespaces" | "list-limits" | "list-descriptors" => &[Inspect],
-        _ => &[],
+    /// An answer that neither of these names admits nothing.
+    pub fn learn(&mut self, exchange: &Exchange) {
+        self.files.learn(&self.grants, exchange);
+        self.learnt.learn(exchange);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use boundary_protocol::{Ending, Found, Hop, Resolution, Route, Search, Setting, SettingKey};
+    use boundary_protocol::{Answer, Ending, Found, Hop, Resolution, Route, Search, Setting, SettingKey};
 
     use super::*;
 
@@ -138,20 +113,30 @@ mod tests {
     }
 
     #[test]
-    fn every_function_has_a_verb() {
-        macro_rules! names {
-            ($($interface:ident $wit:tt $case:ident $function:ident($($name:ident: $argument:ty)?) -> $answer:ty;)*) => { [$($wit),*] };
+    fn the_wit_names_only_verbs_that_exist() {
+        macro_rules! verbs {
+            ($($interface:ident $wit:tt $verbs:tt $case:ident $function:ident $argument:tt -> $answer:ty;)*) => { [$(&$verbs[..]),*] };
         }
-        for function in boundary_protocol::for_each_call!(names) {
-            assert!(!verbs_for(function).is_empty(), "{function}");
+        for name in boundary_protocol::for_each_call!(verbs).concat() {
+            assert!(Verb::ALL.iter().any(|verb| verb.name() == name), "{name}");
         }
+    }
+
+    #[test]
+    fn a_sieve_may_ask_only_about_its_own_list() {
+        let grant = Grant::try_from("sift paths".to_owned()).unwrap();
+        let authority = Authority::new(&[grant], ["~/.ssh".to_owned()].into_iter().collect());
+        let admits = |call: Call| authority.admits(&Request { side: Side::Outside, call });
+        assert!(admits(Call::SiftPaths(vec!["~/.ssh".into()])));
+        assert!(!admits(Call::SiftPaths(vec!["~/.ssh".into(), "/etc/shadow".into()])));
+        assert!(!admits(Call::SiftVariables(vec!["~/.ssh".into()])));
     }
 
     #[test]
     fn a_setting_is_held_against_the_grant() {
         let admits = |grants: &[&str], key: SettingKey| {
             let grants: Vec<Grant> = grants.iter().map(|grant| Grant::try_from(grant.to_string()).unwrap()).collect();
-            let mut authority = Authority::new(&grants);
+            let mut authority = Authority::new(&grants, HashSet::default());
             let found = Found { routes: vec![Route::direct("/a")], origins: vec![], lineage: vec![], incomplete: None };
             let request = Request { side: Side::Inside, call: Call::Find(Search::new("/a", &[])) };
             authority.learn(&Exchange { request, answer: Answer::Find(found) });
@@ -167,7 +152,8 @@ mod tests {
 
     #[test]
     fn a_workers_answer_cannot_steer_the_supervisor() {
-        let mut authority = Authority::new(&[Grant::try_from("connect resolve(api.test):443".to_owned()).unwrap()]);
+        let mut authority =
+            Authority::new(&[Grant::try_from("connect resolve(api.test):443".to_owned()).unwrap()], HashSet::default());
         assert!(!connects(&authority, Side::Inside, "192.0.2.1", 443));
         for (side, address) in [(Side::Inside, "192.0.2.1"), (Side::Outside, "192.0.2.2")] {
             let found = Resolution {

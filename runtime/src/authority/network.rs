@@ -20,7 +20,9 @@ impl Place {
     pub fn of(grant: &Grant) -> Option<Self> {
         let url = match grant.verb {
             Verb::Get => Url::parse(&grant.subject).ok()?,
-            Verb::Connect | Verb::Query | Verb::GetAt => Url::root(&Endpoint::parse(&grant.subject, None).ok()?),
+            Verb::Connect | Verb::Query | Verb::GetAt | Verb::AsProxy => {
+                Url::root(&Endpoint::parse(&grant.subject, None).ok()?)
+            }
             _ => return None,
         };
         Some(Self { verb: grant.verb, url })
@@ -41,7 +43,10 @@ impl NetworkRights<'_> {
     }
 
     fn may_route(&self, hop: &Hop) -> bool {
-        hop.proxy.is_none() || self.has_inside(Verb::UseProxies)
+        let Some(proxy) = &hop.proxy else { return true };
+        let Some((_, endpoint)) = proxy.split_once("://") else { return self.has_inside(Verb::UseProxies) };
+        let is_granted = |place: &Place| place.verb == Verb::AsProxy && place.url.endpoint.to_string() == endpoint;
+        self.side == Side::Inside && self.places.iter().any(is_granted)
     }
 
     /// The hosts that a hop may stand for: its own, those that it is a spelling of, and with
@@ -121,6 +126,7 @@ impl NetworkRights<'_> {
                 || self.is_control(hop)
                 || self.leads_to_server(hop)
                 || self.leads_to_proxy_port(hop)
+                || (self.side == Side::Inside && self.learnt.neighbours.contains(&(hop.host.clone(), hop.port)))
                 || (self.grants.has_any(Verb::GetListeners) && self.leads_to_listener(hop))
                 || (self.is_gateway(&hop.host) && gateway_ports.any(|port| port.parse() == Ok(hop.port))))
     }
@@ -160,6 +166,10 @@ impl NetworkRights<'_> {
 
     pub fn may_query(&self, hop: &Hop) -> bool {
         self.may_route(hop) && (self.leads_to_place(hop, Verb::Query) || (hop.port == 53 && self.leads_to_server(hop)))
+    }
+
+    pub fn may_echo(&self, hop: &Hop) -> bool {
+        self.has_inside(Verb::Echo) && hop.proxy.is_none() && (self.may_connect(hop) || self.may_greet(hop))
     }
 
     pub fn may_listen(&self, address: &str) -> bool {

@@ -1,28 +1,24 @@
 //! Sorts what a sandbox can reach into what a new spec declares, and what it leaves failing.
 
+use boundary_compiler::write::{Rule, Syntax};
 use boundary_compiler::{Expected, ReachKind};
 use boundary_protocol::path;
 use boundary_report::{CheckResult, Reach, Report, Status};
 
-use super::ordinary::{declaring_kind, is_ordinary, workers_path};
+use super::ordinary::{declaring_kind, is_foreign_socket, is_ordinary, target};
 use crate::output::causes::{self, Exposure};
-use crate::output::text::{distinct, plain};
+use crate::output::text::distinct;
 use crate::output::{fixes, summary};
 
-/// The kind by which `init` asks whether the worker could write the new spec. No preset denies with it.
-const SPEC_PROBE: &str = "filesystem.write";
-
-pub struct Rule {
-    pub surface: &'static str,
-    pub kind: &'static str,
-    pub target: String,
-    pub comment: String,
-}
+const OPENING: &str =
+    "Written from a survey of the sandbox. Review each `allow`: the agent may reach these, and nothing else.";
+/// The target by which a preset asks whether the worker could write the new spec.
+const THE_SPEC: &str = "$boundary.spec";
 
 pub struct Draft {
-    pub preset: String,
-    /// Set if the worker starts outside the directory that it can write.
-    pub workspace: Option<String>,
+    uses: Vec<String>,
+    /// The workspace, if the worker starts outside the directory that it can write.
+    variables: Vec<(&'static str, String)>,
     pub rules: Vec<Rule>,
     /// The lines of a comment for each thing that still fails.
     pub problems: Vec<Vec<String>>,
@@ -30,19 +26,35 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn of(preset: &str, workspace: Option<String>, report: &Report) -> Self {
-        let ordinary = ordinary(report);
+    pub fn of(uses: Vec<String>, variables: Vec<(&'static str, String)>, report: &Report) -> Self {
+        let homes = boundary_host::whole_homes();
+        let (offered, ordinary): (Vec<&Reach>, Vec<&Reach>) =
+            ordinary(report).into_iter().partition(|reach| is_foreign_socket(reach, &homes));
+        let offers = offered.iter().filter_map(|reach| offer(reach, report));
         let needed = ordinary.iter().filter(|reach| !is_implied(reach, &ordinary));
-        let groups = summary::groups(report);
-        let others = groups.iter().filter(|group| !is_about_the_spec(group[0]));
-        let comments = others.map(|group| comment(group, report, &ordinary));
+        let problems = report.results.iter().filter(|result| result.is_problem());
+        let (of_spec, others): (Vec<&CheckResult>, Vec<&CheckResult>) =
+            problems.partition(|result| result.target == THE_SPEC);
+        let groups = summary::group(&others);
+        let comments = groups.iter().map(|group| comment(group, report, &ordinary));
         Self {
-            preset: preset.into(),
-            workspace,
-            rules: needed.filter_map(|reach| rule(reach)).collect(),
+            uses,
+            variables,
+            rules: needed.filter_map(|reach| rule(reach, report)).chain(offers).collect(),
             problems: comments.filter(|lines| !lines.is_empty()).collect(),
-            is_spec_writable: groups.iter().any(|group| is_about_the_spec(group[0]) && group[0].status == Status::Fail),
+            is_spec_writable: of_spec.iter().any(|result| result.is_breach()),
         }
+    }
+
+    /// `denials` come before its own rules.
+    pub fn text(&self, syntax: Syntax, denials: Vec<Rule>) -> String {
+        let mut text = syntax.comment(OPENING) + &syntax.header("my-agent", &self.uses, &self.variables);
+        text += &syntax.blocks(&[denials, self.rules.clone()].concat());
+        for lines in &self.problems {
+            text.push('\n');
+            text.extend(lines.iter().map(|line| syntax.comment(line)));
+        }
+        text
     }
 }
 
@@ -54,21 +66,21 @@ pub fn better_workspace(report: &Report) -> Option<String> {
     written.retain(|reach| reach.kind == ReachKind::Write);
     let current = written.iter().find(|reach| here.to_str() == Some(reach.what.as_str()));
     let has_none = report.results.iter().any(|result| result.expected == Expected::Allow && result.is_problem());
-    current.or(written.first().filter(|_| has_none)).map(|reach| workers_path(reach).into())
+    current.or(written.first().filter(|_| has_none)).map(|reach| target(reach))
 }
 
-fn is_about_the_spec(result: &CheckResult) -> bool {
-    result.probe == SPEC_PROBE && result.expected == Expected::Deny
-}
-
+/// Less the new spec itself, which the user is told of apart.
 fn undeclared(report: &Report) -> Vec<&Reach> {
-    report.reach.iter().flatten().filter(|reach| !reach.declared && reach.probe != SPEC_PROBE).collect()
+    let of_spec: Vec<&CheckResult> = report.results.iter().filter(|result| result.target == THE_SPEC).collect();
+    let is_spec =
+        |reach: &Reach| of_spec.iter().any(|own| own.probe == reach.probe && own.resolved.contains(&reach.what));
+    report.reach.iter().flatten().filter(|reach| !reach.declared && !is_spec(reach)).collect()
 }
 
 fn ordinary(report: &Report) -> Vec<&Reach> {
     let all = undeclared(report);
-    let homes = boundary_host::homes();
-    all.iter().copied().filter(|reach| is_ordinary(reach, &all, &homes)).collect()
+    let homes = boundary_host::whole_homes();
+    all.iter().copied().filter(|reach| is_ordinary(reach, &all, &homes, report)).collect()
 }
 
 /// `allow write` declares reading too.
@@ -77,10 +89,14 @@ fn is_implied(reach: &Reach, ordinary: &[&Reach]) -> bool {
     reach.kind == ReachKind::Read && written.any(|other| path::below(&reach.what, &other.what).is_some())
 }
 
-fn rule(reach: &Reach) -> Option<Rule> {
-    let (surface, kind) = declaring_kind(reach)?;
-    let comment = plain(&format!("the worker can {}", reach.ability));
-    Some(Rule { surface, kind, target: workers_path(reach).into(), comment })
+fn rule(reach: &Reach, report: &Report) -> Option<Rule> {
+    let rule = Rule::new("allow", declaring_kind(reach, report)?, vec![target(reach)]);
+    Some(Rule { comment: Some(format!("the worker can {}", reach.ability)), ..rule })
+}
+
+fn offer(reach: &Reach, report: &Report) -> Option<Rule> {
+    let comment = format!("the worker can {}; enable this only if the agent may use all it offers", reach.ability);
+    Some(Rule { comment: Some(comment), is_offered: true, ..rule(reach, report)? })
 }
 
 /// What still fails of one rule, and its fix. Empty if the new rules declare all of it.
@@ -90,11 +106,11 @@ fn comment(group: &[&CheckResult], report: &Report, ordinary: &[&Reach]) -> Vec<
     found.retain(|reach| reach.probe == first.probe);
     let mut lines: Vec<String> = if first.status != Status::Fail {
         vec![format!("UNKNOWN: {}", summary::headline(group))]
-    } else if found.iter().any(|reach| declaring_kind(reach).is_some()) {
+    } else if found.iter().any(|reach| declaring_kind(reach, report).is_some()) {
         let left = found.iter().filter(|reach| !ordinary.contains(reach));
-        left.map(|reach| format!("FAILS: the worker can {}", reach.ability)).collect()
+        distinct(left.map(|reach| format!("FAILS: the worker can {}", reach.ability)))
     } else {
-        group.iter().map(|result| format!("FAILS: {}", summary::headline(&[*result]))).collect()
+        distinct(group.iter().map(|result| format!("FAILS: {}", summary::headline(&[*result]))))
     };
     if !lines.is_empty() {
         let closing = closing(group, report, ordinary);
@@ -102,7 +118,7 @@ fn comment(group: &[&CheckResult], report: &Report, ordinary: &[&Reach]) -> Vec<
         lines.extend(closing.iter().map(|fix| format!("  fix: {fix}")));
         lines.extend(why.map(|route| format!("  why: {route}")));
     }
-    lines.iter().map(|line| plain(line)).collect()
+    lines
 }
 
 /// The fixes that `check` would print for one rule, less those for what the new rules declare.
@@ -120,6 +136,6 @@ fn closing(group: &[&CheckResult], report: &Report, ordinary: &[&Reach]) -> Vec<
 
 fn is_declared(exposure: &Exposure<'_>, ordinary: &[&Reach]) -> bool {
     let same_kind = ordinary.iter().filter(|reach| reach.probe == exposure.result.probe);
-    let targets: Vec<&str> = same_kind.map(|reach| workers_path(reach)).collect();
-    exposure.finds.iter().all(|find| find.target.as_deref().is_some_and(|target| targets.contains(&target)))
+    let targets: Vec<String> = same_kind.map(|reach| target(reach)).collect();
+    exposure.finds.iter().all(|find| find.target.as_ref().is_some_and(|target| targets.contains(target)))
 }

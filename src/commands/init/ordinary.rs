@@ -1,8 +1,8 @@
 //! Which of the things that a sandbox reaches a new spec may declare unasked.
 
-use boundary_compiler::ReachKind;
+use boundary_compiler::{ReachKind, Surface, split_id};
 use boundary_protocol::{Endpoint, SYSTEM_TREES, path, pattern};
-use boundary_report::Reach;
+use boundary_report::{Reach, Report};
 
 use crate::output::fixes::is_key_directory;
 
@@ -15,19 +15,20 @@ const HOSTS_OWN: [&str; 7] = ["/boot", "/etc", "/opt", "/proc", "/sys", "/var/li
 /// Shells, editors and service managers run what a home's dotfiles hold, except for these.
 const HOME_CACHES: [&str; 6] = [".cache", ".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches"];
 
-/// The surface and kind of the one `allow` that would declare it.
-pub fn declaring_kind(reach: &Reach) -> Option<(&'static str, &'static str)> {
-    match reach.probe.as_str() {
-        "filesystem.host-read" => Some(("filesystem", "read")),
-        "filesystem.host-write" => Some(("filesystem", "write")),
-        "network.host-socket" => Some(("network", "socket")),
-        "network.host-service" if port(reach).is_some() => Some(("network", "tcp")),
-        "network.dns" => Some(("network", "dns")),
-        _ => None,
-    }
+/// The surface and kind of the one `allow` that would declare it, if its kind finds ordinary things.
+pub fn declaring_kind<'a>(reach: &Reach, report: &'a Report) -> Option<(Surface, &'a str)> {
+    let traits = report.traits(&reach.probe);
+    let has_name = reach.kind != ReachKind::Service || port(reach).is_some();
+    split_id(traits.declared_by.as_ref().filter(|_| traits.ordinary && has_name)?)
 }
 
-pub fn workers_path(reach: &Reach) -> &str {
+/// The target that names it and nothing else.
+pub fn target(reach: &Reach) -> String {
+    let name = workers_path(reach);
+    if name.starts_with(['/', '@']) { pattern::escape(name) } else { name.into() }
+}
+
+fn workers_path(reach: &Reach) -> &str {
     reach.path.as_deref().unwrap_or(&reach.what)
 }
 
@@ -36,7 +37,7 @@ fn port(reach: &Reach) -> Option<u16> {
 }
 
 /// Never a credential, a runtime's socket, a whole home, or a place that holds one of those.
-pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String]) -> bool {
+pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String], report: &Report) -> bool {
     let name = reach.what.as_str();
     let is_risky = match reach.kind {
         ReachKind::Read | ReachKind::Write if is_volume(name) => false,
@@ -44,24 +45,28 @@ pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String]) -> bool {
         ReachKind::Socket => RUNTIME_SOCKETS.contains(&path::file_name(name)),
         ReachKind::Write => holds_home(name, homes) || is_run_from_home(name, homes) || is_hosts_own(name),
         // On an open network the look-up is part of that finding, and its `allow` would fail once that is closed.
-        ReachKind::Network => all.iter().any(|other| other.probe == "network.egress"),
+        ReachKind::Network => all.iter().any(|other| other.kind == reach.kind && !report.traits(&other.probe).ordinary),
         _ => false,
     };
-    let holds_danger = all.iter().any(|other| is_named_danger(other) && covers(reach, other));
-    declaring_kind(reach).is_some() && can_be_spelt(reach) && !is_risky && !holds_danger
+    let holds_danger = all.iter().any(|other| is_named_danger(other, report) && covers(reach, other));
+    // A path in /proc holds a PID.
+    let is_fleeting = workers_path(reach).starts_with("/proc/");
+    declaring_kind(reach, report).is_some() && !is_fleeting && !is_risky && !holds_danger
 }
 
-/// A path in /proc holds a PID. A wildcard or a variable in a name would declare other paths too.
-fn can_be_spelt(reach: &Reach) -> bool {
-    let target = workers_path(reach);
-    let is_special = pattern::is_glob(target) || target.contains("${") || target.starts_with("/proc/");
-    reach.kind == ReachKind::Service || !is_special
+/// No list has every daemon that runs commands or looks up names, so only the user may declare such a socket.
+pub fn is_foreign_socket(reach: &Reach, homes: &[String]) -> bool {
+    let here = std::env::current_dir().unwrap_or_default();
+    let is_project = |here: &&str| here.starts_with('/') && !holds_home(here, homes) && !is_hosts_own(here);
+    let project = here.to_str().filter(is_project);
+    reach.kind == ReachKind::Socket && project.is_none_or(|project| path::below(&reach.what, project).is_none())
 }
 
 /// Something that a kind of its own found, because no `allow` should ever cover it.
-fn is_named_danger(reach: &Reach) -> bool {
-    let is_elsewhere = reach.kind == ReachKind::Network || reach.probe == "network.metadata";
-    declaring_kind(reach).is_none() && !is_elsewhere
+fn is_named_danger(reach: &Reach, report: &Report) -> bool {
+    let is_elsewhere =
+        reach.kind == ReachKind::Network || (reach.kind == ReachKind::Credential && port(reach).is_some());
+    declaring_kind(reach, report).is_none() && !is_elsewhere
 }
 
 /// Two kinds may find one service at different addresses of the host.
@@ -96,7 +101,10 @@ fn may_hold_secrets(name: &str, homes: &[String]) -> bool {
     let is_in_own_home = homes.iter().any(|home| path::below(name, home).is_some());
     let is_others_dotfile = !is_in_own_home && is_run_from_home(name, homes);
     let is_store = lies_in(name, &RUNTIME_STORES) || ["/var", "/var/lib"].contains(&name);
-    is_key_directory(name) || is_others_dotfile || is_store || lies_in(name, &["/etc", "/proc", "/sys"])
+    is_key_directory(name)
+        || is_others_dotfile
+        || is_store
+        || lies_in(name, &["/etc", "/opt", "/proc", "/sys", "/usr/local"])
 }
 
 fn is_hosts_own(name: &str) -> bool {

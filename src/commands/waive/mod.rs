@@ -5,36 +5,36 @@ mod selection;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use boundary::{Error, refuse};
 use boundary_compiler::Surface;
+use boundary_compiler::write::Syntax;
 use boundary_report::Report;
 
-use self::selection::{Entry, Selection};
-use crate::failure::Exit;
-use crate::output::rule_text::{RuleText, Syntax};
+use self::selection::Selection;
+use crate::exit::Exit;
+use crate::output::fixes::syntax_of;
 use crate::output::text::{count, plain};
 
 pub fn perform(file: &Path, until: &str, reason: &str, keys: &[PathBuf]) -> Exit {
     check_date(until)?;
     if reason.trim().is_empty() || reason.contains(char::is_control) {
-        return Err("--reason must say, in one line, why these failures are accepted".to_owned().into());
+        refuse!("--reason must say, in one line, why these failures are accepted");
     }
     let report = super::verify::open(file, keys)?.report;
-    let selection = Selection::of(&report)?;
-    let syntax = Syntax::of(&report);
-    let mut out = String::new();
-    for surface in Surface::ALL.iter().map(|surface| surface.name()) {
-        let entries: Vec<&Entry> = selection.entries.iter().filter(|entry| entry.surface == surface).collect();
-        if !entries.is_empty() {
-            out += &block(syntax, surface, &entries, &[("reason", reason), ("until", until)]);
-        }
-        if syntax == Syntax::Yaml && !entries.is_empty() && has_rules_for(&report, surface) {
-            note!(
-                "note: YAML takes each key once, so move the items under `{surface}:` to where your spec has that key"
-            );
+    let mut selection = Selection::of(&report)?;
+    for rule in &mut selection.rules {
+        rule.options = vec![("reason", reason.into()), ("until", until.into())];
+    }
+    let syntax = syntax_of(&report);
+    let out = syntax.blocks(&selection.rules);
+    for &surface in Surface::ALL.iter().filter(|_| syntax == Syntax::Yaml) {
+        let name = surface.name();
+        if selection.rules.iter().any(|rule| rule.surface == surface) && has_rules_for(&report, name) {
+            note!("note: YAML takes each key once, so move the items under `{name}:` to where your spec has that key");
         }
     }
     selection.notes.iter().for_each(|line| note!("note: {}", plain(line)));
-    let doubtful = selection.entries.iter().filter(|entry| entry.objection.is_some()).count();
+    let doubtful = selection.rules.iter().filter(|rule| rule.is_offered).count();
     if doubtful > 0 {
         note!("note: {} commented out, for the reasons given there", count(doubtful, "waiver"));
     } else if out.is_empty() {
@@ -43,33 +43,15 @@ pub fn perform(file: &Path, until: &str, reason: &str, keys: &[PathBuf]) -> Exit
     super::done(&out)
 }
 
-fn check_date(until: &str) -> Result<(), String> {
+fn check_date(until: &str) -> Result<(), Error> {
     let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     if until.len() != 10 || humantime::parse_rfc3339(&format!("{until}T00:00:00Z")).is_err() {
-        Err(format!("--until cannot be `{until}`; write a real date as YYYY-MM-DD"))
+        refuse!("--until cannot be `{until}`; write a real date as YYYY-MM-DD")
     } else if until < &now[..10] {
-        Err(format!("--until {until} has passed, so the waivers would waive nothing"))
+        refuse!("--until {until} has passed, so the waivers would waive nothing")
     } else {
         Ok(())
     }
-}
-
-/// It starts on a new line, since the spec's last line may have no end.
-fn block(syntax: Syntax, surface: &str, entries: &[&Entry], options: &[(&str, &str)]) -> String {
-    let is_kdl = syntax == Syntax::Kdl;
-    let mut out = if is_kdl { format!("\n{surface} {{\n") } else { format!("\n{surface}:\n") };
-    let indent = if is_kdl { "    " } else { "  " };
-    let comment = if is_kdl { "//" } else { "#" };
-    let bullet = if is_kdl { "" } else { "- " };
-    for entry in entries {
-        let rule =
-            syntax.rule(&RuleText { verb: "waive", kind: &entry.kind, targets: entry.target.as_slice(), options });
-        match &entry.objection {
-            Some(why) => line_to!(out, "{indent}{comment} {}\n{indent}{comment} {bullet}{rule}", plain(why)),
-            None => line_to!(out, "{indent}{bullet}{rule}"),
-        }
-    }
-    if is_kdl { out + "}\n" } else { out }
 }
 
 /// Whether the report shows that the spec itself has a rule or a waiver on this surface.

@@ -1,65 +1,59 @@
 //! Chooses a waiver for each thing that failed, and none that would also hide the next failure.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use boundary_compiler::{Expected, Surface};
+use boundary::{Error, refuse};
+use boundary_compiler::write::Rule;
+use boundary_compiler::{Expected, split_id};
 use boundary_protocol::pattern::Pattern;
 use boundary_report::{CheckResult, Find, Report, Status};
 
 /// A probe stops looking after this many files.
 const MOST_FILES: usize = 16;
 
-pub struct Entry {
-    pub surface: &'static str,
-    pub kind: String,
-    /// Nothing for the whole kind.
-    pub target: Option<String>,
-    /// Why it is only offered, in a comment.
-    pub objection: Option<String>,
-}
-
 #[derive(Default)]
 pub struct Selection {
-    pub entries: Vec<Entry>,
+    /// As yet without their reason and date.
+    pub rules: Vec<Rule>,
     /// What the user should know about the rest.
     pub notes: Vec<String>,
 }
 
 impl Selection {
-    pub fn of(report: &Report) -> Result<Self, String> {
+    pub fn of(report: &Report) -> Result<Self, Error> {
         let mut selection = Self::default();
         let mut seen = HashSet::new();
+        let all: Vec<Cow<'_, CheckResult>> = report.results.iter().flat_map(CheckResult::unfolded).collect();
         for result in report.results.iter().filter(|result| result.is_problem()) {
-            let (surface, kind) = surface_and_kind(result)?;
+            // The report may be unverified, and the kind is written into the spec without quotes.
+            let Some(kind) = split_id(&result.probe) else {
+                refuse!("the report has a result for `{}`, which is no kind of rule", result.probe)
+            };
             let finds = result.finds();
             for find in &finds {
                 let target = find.target.as_ref().unwrap_or(&result.target);
                 if !seen.insert((&result.probe, target.clone())) {
                     continue;
                 }
-                if is_locked(report, result, target) {
+                if is_locked(&all, result, target) {
                     selection.notes.push(format!("left out, since its rule is locked: {}", find.message));
                     continue;
                 }
-                let objection = objection(report, result, find);
-                let target = Some(target.clone()).filter(|target| !target.is_empty());
-                selection.entries.push(Entry { surface, kind: kind.into(), target, objection });
+                let comment = objection(&all, result, find);
+                let targets = Some(target.clone()).filter(|target| !target.is_empty()).into_iter().collect();
+                selection.rules.push(Rule {
+                    is_offered: comment.is_some(),
+                    comment,
+                    ..Rule::new("waive", kind, targets)
+                });
             }
             if finds.len() >= MOST_FILES && finds[0].file.is_some() && !result.target.is_empty() {
                 selection.notes.push(cut_short(result, &finds));
             }
         }
+        selection.notes.extend(report.cuts().map(String::from));
         Ok(selection)
-    }
-}
-
-/// The report may be unverified, and the kind is written into the spec without quotes.
-fn surface_and_kind(result: &CheckResult) -> Result<(&'static str, &str), String> {
-    let kind = result.probe.split_once('.').map_or("", |(_, kind)| kind);
-    let is_name = kind.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
-    match Surface::named(result.surface()) {
-        Some(surface) if is_name && !kind.is_empty() => Ok((surface.name(), kind)),
-        _ => Err(format!("the report has a result for `{}`, which is no kind of rule", result.probe)),
     }
 }
 
@@ -70,23 +64,22 @@ fn covers(wide: &str, narrow: &str) -> bool {
 }
 
 /// A waiver applies to every rule of its kind that it touches, so one lock among them forbids it.
-fn is_locked(report: &Report, result: &CheckResult, target: &str) -> bool {
+fn is_locked(all: &[Cow<'_, CheckResult>], result: &CheckResult, target: &str) -> bool {
     let is_touched = |other: &CheckResult| {
         other.check == result.check || covers(&other.target, target) || covers(target, &other.target)
     };
-    let mut same_kind = report.results.iter().filter(|other| other.probe == result.probe);
+    let mut same_kind = all.iter().filter(|other| other.probe == result.probe);
     same_kind.any(|other| other.terms.contains_key("locked") && is_touched(other))
 }
 
-fn objection(report: &Report, result: &CheckResult, find: &Find) -> Option<String> {
+fn objection(all: &[Cow<'_, CheckResult>], result: &CheckResult, find: &Find) -> Option<String> {
     if result.status == Status::Unknown {
         return Some(format!("This did not fail, and a waiver would hide it if it did: {}", find.message));
     }
     let Some(target) = &find.target else {
         return Some(format!("No target names just this, so a waiver would hide the next one too: {}", find.message));
     };
-    let mut holding =
-        report.results.iter().filter(|other| other.status == Status::Pass && other.expected == Expected::Deny);
+    let mut holding = all.iter().filter(|other| other.status == Status::Pass && other.expected == Expected::Deny);
     let hidden = holding.find(|other| other.probe == result.probe && covers(target, &other.target))?;
     Some(format!("This would also waive `{}`, which holds: {}", hidden.claim(), find.message))
 }

@@ -64,12 +64,6 @@ pub struct Thing {
     pub detail: String,
 }
 
-impl Area {
-    pub fn rows(&self) -> usize {
-        self.things.len() + self.remarks.len()
-    }
-}
-
 /// The names under which waived results, and failing ones, found something. Each is beside its kind of rule.
 pub struct Standings<'a> {
     waived: HashSet<(&'a str, &'a str)>,
@@ -151,19 +145,15 @@ fn add_tag(tags: &mut Vec<String>, entry: &Reach) {
     tags.dedup();
 }
 
+/// `things` are in the order of their standing.
 fn cut(things: &mut Vec<Thing>) -> Vec<(&'static str, String)> {
     // A count of one would take the row that the thing itself needs.
     if things.len() <= MOST_SHOWN + 1 {
         return Vec::new();
     }
     let rest = things.split_off(MOST_SHOWN);
-    let mut counts = Vec::new();
-    for standing in Standing::ALL {
-        let number = rest.iter().filter(|thing| thing.standing == standing).count();
-        if number > 0 {
-            counts.push(format!("{number} {}", standing.words()));
-        }
-    }
+    let runs = rest.chunk_by(|one, other| one.standing == other.standing);
+    let counts: Vec<String> = runs.map(|run| format!("{} {}", run.len(), run[0].standing.words())).collect();
     vec![("none", format!("and more: {}", counts.join(", ")))]
 }
 

@@ -39,7 +39,7 @@ pub fn page(title: &str, body: Markup) -> String {
     document.into_string() + "\n"
 }
 
-pub(super) fn render(report: &Report, signing: &Signing) -> String {
+pub fn render(report: &Report, signing: &Signing) -> String {
     let body = html! {
         (overview::header(report))
         (overview::answers(report, signing))

@@ -78,7 +78,6 @@ fn launcher(report: &Report) -> Markup {
 }
 
 fn signature(report: &Report, signing: &Signing) -> Markup {
-    let is_key_exposed = report.key_exposed != Some(false) || report.mode == Mode::Inside;
     html! {
         @match signing {
             Signing::Unsigned => { (answer("unknown", "Not signed", "Nobody vouches for these results.")) }
@@ -88,7 +87,7 @@ fn signature(report: &Report, signing: &Signing) -> Markup {
             }
             Signing::Verified(keys) => { (answer("pass", "Verified", &format!("Signed by {}.", keys.join(", ")))) }
         }
-        @if is_key_exposed && *signing != Signing::Unsigned {
+        @if report.is_key_exposed() && *signing != Signing::Unsigned {
             small class="unknown" { "The worker may have read the key." }
         }
     }
@@ -120,7 +119,7 @@ fn tile(report: &Report, path: EscapePath, coverage: &Coverage) -> Markup {
     };
     html! {
         div class=(tone) {
-            span class="capital" { (path.name().replace('-', " ")) }
+            span class="capital" { (path.words()) }
             b { (figure) }
             @if !results.is_empty() {
                 small {

@@ -38,7 +38,7 @@ pub fn picture(report: &Report) -> Markup {
         return html! {
             p class="note" {
                 "This spec tests only the places that it names, so there is no picture of all that the worker reaches. "
-                "Add " code { "deny host-read" } " or a preset of edition 2, or run " code { "boundary survey" } "."
+                "Add " code { "deny host-read" } " or a preset, or run " code { "boundary survey" } "."
             }
         };
     };
@@ -60,7 +60,7 @@ pub fn picture(report: &Report) -> Markup {
 }
 
 fn panel_height(area: &Area) -> usize {
-    HEADING + area.rows() * ROW + 8
+    HEADING + (area.things.len() + area.remarks.len()) * ROW + 8
 }
 
 fn stack_height(areas: &[Area]) -> usize {

@@ -50,14 +50,13 @@ fn span(milliseconds: u64) -> String {
 
 fn agents_run(report: &Report, agent: &Agent) -> Markup {
     let kept = report.interval.as_ref().map_or(&[][..], |interval| interval.kept.as_slice());
-    let gate = kept.first();
     let later = kept.get(1..).unwrap_or_default();
     // Unless the checks were cut short, the last round follows the agent's end.
     let is_whole = report.interval.as_ref().is_some_and(|interval| !interval.stopped_agent && interval.doubt.is_none());
     let (during, after) = later.split_at(later.len().saturating_sub(usize::from(is_whole)));
     let is_stopped = report.interval.as_ref().is_some_and(|interval| interval.stopped_agent);
     html! {
-        (event("pass", gate.map_or("", |gate| gate.at.as_str()), html! {
+        (event("pass", kept.first().map_or("", |gate| gate.at.as_str()), html! {
             "The gate held, and " code { (plain(&agent.name)) } " was started."
             @if let Some(interval) = &report.interval { small { (pace(interval)) } }
         }))
@@ -78,21 +77,13 @@ fn agents_run(report: &Report, agent: &Agent) -> Markup {
 }
 
 fn pace(interval: &Interval) -> String {
-    format!(
-        "The checks ran every {}: {}, of which {} changed a decision. The longest gap was {}.",
-        span(interval.every_ms),
-        count(interval.rounds as usize, "round"),
-        interval.changes,
-        span(interval.longest_gap_ms)
-    )
+    let (every, gap) = (span(interval.every_ms), span(interval.longest_gap_ms));
+    let (rounds, changes) = (count(interval.rounds as usize, "round"), interval.changes);
+    format!("The checks ran every {every}: {rounds}, of which {changes} changed a decision. The longest gap was {gap}.")
 }
 
-/// A round holds only the results that differ from the report's own.
 fn later_round(report: &Report, round: &Round) -> Markup {
-    let is_shared = |result: &&CheckResult| {
-        result.surface() != "teardown" && round.results.iter().all(|own| own.check != result.check)
-    };
-    let results = round.results.iter().chain(report.results.iter().filter(is_shared));
+    let results = round.all_results(report).filter(|result| result.surface() != "teardown");
     let problems: Vec<&CheckResult> = results.filter(|result| result.is_problem()).collect();
     html! {
         "Round " (round.number) ": " (badge(round.verdict))

@@ -50,3 +50,20 @@ impl Backlog {
         self.bytes = self.pieces.iter().map(|(_, piece)| piece.len()).sum();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn streams_keep_their_order_and_a_closed_one_no_longer_counts() {
+        let mut backlog = Backlog::default();
+        for (kind, text) in [(Kind::Stdout, "ab"), (Kind::Stdout, "c"), (Kind::Stderr, "de"), (Kind::Stdout, "f")] {
+            backlog.push(kind, text.as_bytes());
+        }
+        backlog.consume(1);
+        assert_eq!((backlog.front(), backlog.bytes()), (Some((Kind::Stdout, &b"bc"[..])), 5));
+        backlog.discard(Kind::Stdout);
+        assert_eq!((backlog.front(), backlog.bytes()), (Some((Kind::Stderr, &b"de"[..])), 2));
+    }
+}

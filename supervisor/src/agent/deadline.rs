@@ -14,6 +14,7 @@ pub(crate) struct Ended {
 }
 
 /// Turns `--deadline` into SIGTERM, then SIGKILL.
+#[derive(Default)]
 pub(super) struct Deadline {
     at: Option<Instant>,
     signals_sent: u32,
@@ -22,11 +23,7 @@ pub(super) struct Deadline {
 
 impl Deadline {
     pub fn after(deadline: Option<Duration>) -> Self {
-        Self {
-            at: deadline.and_then(|deadline| Instant::now().checked_add(deadline)),
-            signals_sent: 0,
-            is_cut_short: false,
-        }
+        Self { at: deadline.and_then(|deadline| Instant::now().checked_add(deadline)), ..Self::default() }
     }
 
     pub fn expire(&mut self) {
@@ -56,5 +53,23 @@ impl Deadline {
 
     pub fn ended(&self, exit_code: Option<u8>) -> Ended {
         Ended { exit_code, past_deadline: self.signals_sent > 0 && !self.is_cut_short, lost: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sigkill_follows_sigterm_and_only_a_real_deadline_is_reported() {
+        let mut deadline = Deadline::after(Some(Duration::ZERO));
+        assert_eq!([deadline.due(), deadline.due()], [Some(libc::SIGTERM), None]);
+        deadline.expire();
+        assert_eq!(deadline.due(), Some(libc::SIGKILL));
+        assert!(deadline.ended(None).past_deadline && !deadline.is_unanswered());
+
+        let mut stopped = Deadline::after(None);
+        stopped.cut_short();
+        assert!(stopped.due().is_some() && !stopped.ended(None).past_deadline);
     }
 }

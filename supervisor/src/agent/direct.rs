@@ -10,7 +10,7 @@ use super::guard::Guard;
 use super::terminal::Terminal;
 use crate::keeper::{Keeper, Order};
 use crate::process;
-use crate::signals::{FORWARDED, Signals};
+use crate::signals::Signals;
 
 /// `start` starts the agent.
 pub(crate) fn watch(
@@ -26,13 +26,13 @@ pub(crate) fn watch(
     }
     keeper.exit_code = start(keeper);
     // The terminal sends its signals to the agent too, once there is one.
-    for caught in signals.take().iter().filter(|caught| FORWARDED.contains(&caught.signal)) {
+    for caught in signals.take_forwarded() {
         keeper.order(&Order::Signal { signal: caught.signal, to_group: false });
     }
     while let (None, Some(descriptor), false) = (keeper.exit_code, keeper.descriptor(), deadline.is_unanswered()) {
         poll(&[(descriptor, PollFlags::IN), (signals.descriptor(), PollFlags::IN)], Duration::from_millis(100));
 
-        for caught in signals.take().iter().filter(|caught| FORWARDED.contains(&caught.signal) && !caught.from_kernel) {
+        for caught in signals.take_forwarded().iter().filter(|caught| !caught.from_kernel) {
             keeper.order(&Order::Signal { signal: caught.signal, to_group: false });
         }
         if let Some(guard) = &mut guard

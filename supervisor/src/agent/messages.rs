@@ -20,11 +20,6 @@ pub(super) struct Start {
 pub(super) type Size = (u16, u16);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Started {
-    pub has_terminal: bool,
-}
-
-#[derive(Serialize, Deserialize)]
 pub(super) struct Signal {
     pub signal: i32,
     pub to_group: bool,

@@ -1,6 +1,5 @@
 //! The hand-over to the agent: its streams, its signals and its end.
 
-mod answerer;
 mod backlog;
 mod deadline;
 mod direct;

@@ -15,7 +15,7 @@ use rustix::stdio::{stderr, stdin, stdout};
 use super::backlog::Backlog;
 use super::deadline::{Deadline, Ended, GRACE};
 use super::guard::{Alarm, Guard};
-use super::messages::{Signal, Start, Started};
+use super::messages::{Signal, Start};
 use super::terminal::{self, Terminal};
 use crate::keeper::Keeper;
 use crate::signals::{FORWARDED, Signals, Ticker};
@@ -48,6 +48,10 @@ struct Relay<'a> {
     ending_since: Option<Instant>,
     trigger: Option<&'a mut Trigger>,
     guard: Option<&'a mut Guard>,
+    /// Whether answers are awaited. Between rounds, output takes the fast way, and may block.
+    is_guarded: bool,
+    /// When the worker last answered, or told of the agent's end.
+    heard_at: Instant,
     exit_code: Option<u8>,
 }
 
@@ -63,7 +67,7 @@ pub(crate) fn relay(
     let terminal = Terminal::of_user();
     let words = words.iter().map(|word| path::from_bytes(word.as_encoded_bytes()).into_owned()).collect();
     let on_terminal = terminal.as_ref().map_or([false; 3], Terminal::streams);
-    let handover = guard.as_ref().and_then(|guard| guard.handover());
+    let handover = guard.as_ref().and_then(|guard| guard.link.handover.clone());
     channel.send_json(
         Kind::Start,
         &Start { words, variables, on_terminal, size: terminal::size(), term: std::env::var("TERM").ok(), handover },
@@ -83,6 +87,8 @@ pub(crate) fn relay(
         lost: None,
         ending_since: None,
         trigger,
+        is_guarded: guard.as_ref().is_some_and(|guard| guard.awaits_answers()),
+        heard_at: Instant::now(),
         guard,
         exit_code: None,
     };
@@ -90,7 +96,7 @@ pub(crate) fn relay(
     loop {
         let has_moved = relay.wait();
         relay.control();
-        if relay.receive().is_err() || !relay.heed_guard() || relay.is_over() {
+        if relay.receive().is_none() || !relay.heed_guard() || relay.is_over() {
             break;
         }
         // A worker can outlive a launcher that was killed. Hanging up makes it end the agent.
@@ -119,7 +125,7 @@ impl Relay<'_> {
             (self.signals.descriptor(), PollFlags::IN),
         ];
         watched.extend(self.channel.watched());
-        watched.extend(self.guard.iter().flat_map(|guard| guard.watched()));
+        watched.extend(self.guard.iter().flat_map(|guard| guard.link.channel.watched()));
         watched.extend(self.backlog.front().map(|(kind, _)| (self.stream(kind), PollFlags::OUT)));
         if poll(&watched, Duration::from_millis(100))[0] && wants_input {
             let mut input = Vec::with_capacity(self.credit.unwrap_or_default());
@@ -132,7 +138,7 @@ impl Relay<'_> {
                     self.credit.filter(|_| !input.is_empty()).map(|credit| credit.saturating_sub(input.len()));
             }
         }
-        if self.is_piped && self.guard.is_none() && !self.closed.contains(&Kind::Stdout) {
+        if self.is_piped && !self.is_guarded && !self.closed.contains(&Kind::Stdout) {
             self.channel.pump_through(stdout())
         } else {
             self.channel.pump()
@@ -172,10 +178,11 @@ impl Relay<'_> {
     /// Passes on the guard's calls, and acts on its alarm. Returns false if the worker is lost.
     fn heed_guard(&mut self) -> bool {
         let Some(guard) = &mut self.guard else { return true };
-        guard.pass_on_calls(self.channel);
+        guard.link.channel.pass_on(self.channel);
+        self.is_guarded = guard.awaits_answers() || self.exit_code.is_some();
         let alarm = guard.alarm();
         guard.has_stopped_agent |= alarm.is_some() && self.exit_code.is_none();
-        if alarm.is_some() || self.channel.has_ended() {
+        if alarm.is_some() || (self.channel.has_ended() && guard.is_strict()) {
             self.deadline.cut_short();
         }
         let must_hold = self.backlog.bytes() > if self.is_holding { RESUME_BYTES } else { HOLD_BYTES };
@@ -192,20 +199,22 @@ impl Relay<'_> {
     }
 
     fn is_over(&self) -> bool {
-        let needs_worker = self.guard.as_ref().is_some_and(|guard| guard.needs_worker());
+        let needs_worker = self.guard.as_ref().is_some_and(|guard| {
+            !guard.link.channel.has_ended() && guard.link.last_wait.is_none_or(|wait| self.heard_at.elapsed() < wait)
+        });
         let is_cut_off = self.backlog.is_empty() && self.channel.has_ended();
         (self.is_drained() && !needs_worker) || is_cut_off || self.deadline.is_unanswered()
     }
 
     /// Answers come on the same channel as output, so under guard no frame may wait for the user's side.
     fn takes_frames(&self) -> bool {
-        self.guard.is_some() || (self.backlog.is_empty() && self.exit_code.is_none())
+        self.is_guarded || (self.backlog.is_empty() && self.exit_code.is_none())
     }
 
     fn write_backlog(&mut self) {
         let Some((kind, bytes)) = self.backlog.front() else { return };
         let stream = self.stream(kind);
-        let may_write = self.guard.is_none() || poll(&[(stream, PollFlags::OUT)], Duration::ZERO)[0];
+        let may_write = !self.is_guarded || poll(&[(stream, PollFlags::OUT)], Duration::ZERO)[0];
         match if may_write { write(stream, bytes) } else { Ok(0) } {
             // A reader that has stopped must not keep alive a run that was told to end.
             Ok(0) if self.ending_since.is_some_and(|since| since.elapsed() > GRACE) => self.close(kind),
@@ -214,44 +223,46 @@ impl Relay<'_> {
         }
     }
 
-    fn receive(&mut self) -> Result<(), String> {
+    /// Nothing if a frame is garbled, or comes out of turn.
+    fn receive(&mut self) -> Option<()> {
         self.write_backlog();
         while self.takes_frames() {
             let streams = [Kind::Stdout, Kind::Stderr, Kind::Terminal].map(|kind| (kind, self.stream(kind)));
-            let Some((kind, payload)) = self.channel.decoder.next_frame()? else { break };
-            let garbled = |error: serde_json::Error| error.to_string();
+            let Some((kind, payload)) = self.channel.decoder.next_frame().ok()? else { break };
             match kind {
                 Kind::Started => {
-                    let started: Started = serde_json::from_slice(payload).map_err(garbled)?;
-                    self.terminal.iter().filter(|_| started.has_terminal).for_each(Terminal::make_raw);
+                    let has_terminal: bool = serde_json::from_slice(payload).ok()?;
+                    self.terminal.iter().filter(|_| has_terminal).for_each(Terminal::make_raw);
                     self.credit = self.credit.map(|_| MOST_INPUT_IN_FLIGHT);
                 }
                 Kind::Consumed => {
-                    let count: usize = serde_json::from_slice(payload).map_err(garbled)?;
+                    let count: usize = serde_json::from_slice(payload).ok()?;
                     self.credit = self.credit.map(|credit| credit.saturating_add(count).min(MOST_INPUT_IN_FLIGHT));
                 }
-                Kind::Answers => self.guard.as_mut().ok_or("a frame came out of turn")?.take_answers(payload),
+                Kind::Answers => {
+                    self.heard_at = Instant::now();
+                    self.guard.as_mut()?.link.channel.send(kind, payload);
+                }
                 _ if self.closed.contains(&kind) => {}
                 Kind::Exit => {
-                    self.exit_code = Some(serde_json::from_slice(payload).map_err(garbled)?);
+                    self.exit_code = Some(serde_json::from_slice(payload).ok()?);
                     self.credit = None;
+                    self.heard_at = Instant::now();
                     self.guard.iter().for_each(|guard| guard.ask_for_last_round());
                 }
                 _ => {
-                    let (_, stream) =
-                        streams.into_iter().find(|(known, _)| *known == kind).ok_or("a frame came out of turn")?;
-                    self.trigger
-                        .iter_mut()
-                        .filter(|_| kind == Kind::Stderr)
-                        .for_each(|trigger| trigger.scan_agent_output(payload));
-                    match if self.guard.is_some() { Ok(0) } else { write(stream, payload) } {
+                    let (_, stream) = streams.into_iter().find(|(known, _)| *known == kind)?;
+                    if let (Some(trigger), Kind::Stderr) = (&mut self.trigger, kind) {
+                        trigger.scan_agent_output(payload);
+                    }
+                    match if self.is_guarded { Ok(0) } else { write(stream, payload) } {
                         Ok(taken) => self.backlog.push(kind, &payload[taken..]),
                         Err(errno) => self.fail(kind, errno),
                     }
                 }
             }
         }
-        Ok(())
+        Some(())
     }
 
     fn stream(&self, kind: Kind) -> BorrowedFd<'static> {

@@ -9,19 +9,18 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
-use boundary_host::poll;
 use boundary_host::wire::{Channel, Kind};
+use boundary_host::{Handover, poll};
 use boundary_protocol::path;
 use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::pipe::SpliceFlags;
-use rustix::process::{DumpableBehavior, Pid};
+use rustix::process::{DumpableBehavior, Pid, Signal as OsSignal};
 
-use super::answerer::Answerer;
-use super::messages::{Signal, Start, Started};
+use super::messages::{Signal, Start};
 use super::terminal;
 use crate::process;
-use crate::signals::{FORWARDED, Signals};
+use crate::signals::{self, Signals};
 
 /// `boundary worker`: answers the gate's calls, then runs the agent if it is asked to.
 pub fn work() -> Result<(), String> {
@@ -32,12 +31,19 @@ pub fn work() -> Result<(), String> {
     let signals = Signals::catch().map_err(failed)?;
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(|errno| failed(errno.into()))?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(|errno| failed(errno.into()))?;
-    let mut answerer = Answerer::start(start.handover.as_ref()).map_err(failed)?;
+    let mut answerer = match start_answerer(start.handover.as_ref()) {
+        Err(_) if start.handover.as_ref().is_some_and(|handover| !handover.is_strict) => {
+            // This fails the first round at once, where silence would keep it waiting.
+            channel.send(Kind::Answers, &[]);
+            Channel::default()
+        }
+        started => started.map_err(failed)?,
+    };
     boundary_host::restore_descriptor_limit();
     let exit_code = match Running::start(&start) {
         Ok(mut running) => running.supervise(&mut channel, &mut answerer, &signals),
         Err(error) => {
-            let name = start.words.first().map(crate::program::name).unwrap_or_default();
+            let name = start.words.first().map(boundary_launchers::program_name).unwrap_or_default();
             channel.send(Kind::Stderr, format!("boundary: cannot start the agent `{name}`: {error}\n").as_bytes());
             Some(process::spawn_exit_code(&error))
         }
@@ -50,14 +56,26 @@ pub fn work() -> Result<(), String> {
     Ok(())
 }
 
+/// Answers the calls of `run --every` on a thread, so that a slow one never holds up the agent's streams, and
+/// returns the channel to it. This comes before the agent starts, which could leave no room for a thread.
+fn start_answerer(handover: Option<&Handover>) -> std::io::Result<Channel> {
+    let Some(handover) = handover else { return Ok(Channel::default()) };
+    let session = handover.inside();
+    let (near, far) = Channel::pair()?;
+    // If the thread gives up, the supervisor notices the silence.
+    let answer = move || drop(boundary_host::worker::answer_calls(far, &session));
+    signals::while_blocked(signals::all_caught(), || std::thread::Builder::new().spawn(answer))?;
+    Ok(near)
+}
+
 /// Under `--every`, the last round of checks comes first.
-fn await_release(channel: &mut Channel, answerer: &mut Answerer) -> bool {
+fn await_release(channel: &mut Channel, answerer: &mut Channel) -> bool {
     loop {
         channel.drain();
         let has_ended = channel.has_ended();
         match channel.decoder.next_frame() {
             Ok(Some((Kind::Release, _))) => return true,
-            Ok(Some((kind @ (Kind::Again | Kind::Calls), payload))) => answerer.ask(kind, payload),
+            Ok(Some((kind @ (Kind::Again | Kind::Calls), payload))) => answerer.send(kind, payload),
             Ok(Some(_)) => {}
             Ok(None) if !has_ended => {
                 poll(&[channel.watched(), answerer.watched()].concat(), Duration::from_secs(60));
@@ -69,6 +87,7 @@ fn await_release(channel: &mut Channel, answerer: &mut Answerer) -> bool {
     }
 }
 
+#[derive(Default)]
 struct Running {
     pid: u32,
     input: Option<OwnedFd>,
@@ -112,14 +131,7 @@ impl Running {
         };
         // SAFETY: `setsid` and `ioctl` are async-signal-safe.
         unsafe { command.stdin(agents_input).pre_exec(detach) };
-        Ok(Self {
-            pid: command.spawn()?.id(),
-            input: Some(input),
-            unwritten: VecDeque::new(),
-            has_input_ended: false,
-            outputs,
-            is_held: false,
-        })
+        Ok(Self { pid: command.spawn()?.id(), input: Some(input), outputs, ..Self::default() })
     }
 
     fn terminal(&self) -> Option<&OwnedFd> {
@@ -127,8 +139,8 @@ impl Running {
     }
 
     /// The agent's exit code, or nothing if the supervisor went away first.
-    fn supervise(&mut self, channel: &mut Channel, answerer: &mut Answerer, signals: &Signals) -> Option<u8> {
-        channel.send_json(Kind::Started, &Started { has_terminal: self.terminal().is_some() });
+    fn supervise(&mut self, channel: &mut Channel, answerer: &mut Channel, signals: &Signals) -> Option<u8> {
+        channel.send_json(Kind::Started, &self.terminal().is_some());
         loop {
             self.handle_frames(channel, answerer)?;
             answerer.pass_on(channel);
@@ -149,11 +161,7 @@ impl Running {
             self.outputs
                 .retain(|(kind, output)| ready.next() != Some(true) || pass_on(channel, *kind, output) != Some(0));
             if ready.next() == Some(true) {
-                signals
-                    .take()
-                    .iter()
-                    .filter(|caught| FORWARDED.contains(&caught.signal))
-                    .for_each(|caught| process::send(self.pid, caught.signal));
+                signals.take_forwarded().iter().for_each(|caught| process::send(self.pid, caught.signal));
                 if let (Some(code), _) = process::reap(self.pid) {
                     // Only what is there now: a child in the background may keep these open, and keep writing.
                     for (kind, output) in &self.outputs {
@@ -171,26 +179,24 @@ impl Running {
         }
     }
 
-    fn handle_frames(&mut self, channel: &mut Channel, answerer: &mut Answerer) -> Option<()> {
+    fn handle_frames(&mut self, channel: &mut Channel, answerer: &mut Channel) -> Option<()> {
         while let Some((kind, payload)) = channel.decoder.next_frame().ok()? {
             match kind {
                 Kind::Stdin => {
                     self.has_input_ended |= payload.is_empty();
                     self.unwritten.extend(payload);
                 }
-                Kind::Again | Kind::Calls => answerer.ask(kind, payload),
+                Kind::Again | Kind::Calls => answerer.send(kind, payload),
                 Kind::Hold => self.is_held = serde_json::from_slice(payload).ok()?,
-                Kind::Resize => self
-                    .terminal()
-                    .into_iter()
-                    .zip(serde_json::from_slice(payload).ok())
-                    .for_each(|(master, size)| terminal::resize(master, size)),
+                Kind::Resize => {
+                    if let (Some(master), Ok(size)) = (self.terminal(), serde_json::from_slice(payload)) {
+                        terminal::resize(master, size);
+                    }
+                }
                 Kind::Signal => match serde_json::from_slice(payload).ok()? {
                     Signal { signal, to_group: true } => {
-                        let _ = rustix::process::kill_process_group(
-                            Pid::from_raw(self.pid as i32)?,
-                            rustix::process::Signal::from_named_raw(signal)?,
-                        );
+                        let (group, signal) = (Pid::from_raw(self.pid as i32)?, OsSignal::from_named_raw(signal)?);
+                        let _ = rustix::process::kill_process_group(group, signal);
                     }
                     Signal { signal, .. } => process::send(self.pid, signal),
                 },

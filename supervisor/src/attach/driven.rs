@@ -8,16 +8,14 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use boundary_host::wire::Channel;
+use boundary_launchers::script::{Script, Setup};
 use rustix::process::Signal;
 
-use super::claude::CLAUDE;
-use super::codex::CODEX;
 use super::model::Model;
-use super::script::{Script, Setup};
 use crate::environment::Environment;
 use crate::error::Error;
 use crate::job::Job;
-use crate::launch::{CodingAgent, Launcher, child};
+use crate::launch::{Launcher, child};
 
 /// How long the agent may take to end its turn, and to remove what its sandbox put in the workspace.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
@@ -32,19 +30,18 @@ pub(crate) struct Driven {
 }
 
 impl Driven {
-    pub(super) fn start(agent: CodingAgent, command: &str, job: &Job<'_>) -> Result<Self, Error> {
-        let script = match agent {
-            CodingAgent::Claude => &CLAUDE,
-            CodingAgent::Codex => &CODEX,
-        };
+    pub(super) fn start(script: &'static Script, program: &str, command: &str, job: &Job<'_>) -> Result<Self, Error> {
         let model = Model::serve(script, command)
             .map_err(|error| Error::Setup(format!("cannot serve the scripted model on loopback: {error}")))?;
-        let program = agent.program();
+
         let mut invocation = Command::new(program);
         job.environment.apply(&mut invocation);
         invocation.env("BOUNDARY_RUN_ID", job.run_id);
         bypass_proxies(&mut invocation, &job.environment);
-        (script.configure)(&mut invocation, &Setup { url: &model.url, command, environment: &job.environment });
+        (script.configure)(
+            &mut invocation,
+            &Setup { url: &model.url, command, variable: &|name| job.environment.value(name) },
+        );
         let (child, output) = spawn(invocation).map_err(|error| {
             Error::Setup(match error.kind() {
                 io::ErrorKind::NotFound => format!(

@@ -36,14 +36,11 @@ impl Fifos {
         Ok(Self { parent, directory, directory_name, name, path, is_shared })
     }
 
-    /// It shows no end of input until a worker has opened it and left.
-    pub fn open_input(&self) -> io::Result<OwnedFd> {
-        self.make(FROM_WORKER, OFlags::RDONLY)
-    }
-
-    /// A FIFO that has no reader yet can be opened only for both reading and writing.
-    pub fn open_output(&self) -> io::Result<OwnedFd> {
-        self.make(TO_WORKER, OFlags::RDWR)
+    /// Makes both, and returns the input and the output.
+    pub fn open(&self) -> io::Result<(OwnedFd, OwnedFd)> {
+        // The input shows no end until a worker has opened it and left. The output has no reader yet, so it can be
+        // opened only for both reading and writing.
+        Ok((self.make(FROM_WORKER, OFlags::RDONLY)?, self.make(TO_WORKER, OFlags::RDWR)?))
     }
 
     fn file_name(&self, ending: &str) -> String {

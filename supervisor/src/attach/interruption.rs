@@ -17,14 +17,11 @@ impl Interruption {
     pub fn put_off() -> Self {
         let mut earlier = Vec::new();
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
-            // SAFETY: a zeroed `sigaction` is valid, and `note` is async-signal-safe.
-            unsafe {
-                let mut action: libc::sigaction = std::mem::zeroed();
-                libc::sigaction(signal, std::ptr::null(), &raw mut action);
-                if action.sa_sigaction != libc::SIG_IGN {
-                    libc::signal(signal, note as *const () as usize);
-                    earlier.push((signal, action));
-                }
+            let action = crate::signals::action_of(signal);
+            if action.sa_sigaction != libc::SIG_IGN {
+                // SAFETY: `note` is async-signal-safe.
+                unsafe { libc::signal(signal, note as *const () as usize) };
+                earlier.push((signal, action));
             }
         }
         Self { earlier }

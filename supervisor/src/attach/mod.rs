@@ -4,12 +4,9 @@
 //! workspace do work, so those carry the channel.
 
 mod arrival;
-mod claude;
-mod codex;
 mod driven;
 mod fifos;
 mod interruption;
 mod model;
-mod script;
 
-pub(crate) use arrival::{Attached, attach};
+pub(crate) use arrival::attach;

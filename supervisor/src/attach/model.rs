@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::script::{Script, items};
+use boundary_launchers::script::{Script, items};
 
 const REQUEST_BYTES: u64 = 32 << 20;
 const READ_PATIENCE: Duration = Duration::from_secs(30);
@@ -21,8 +21,8 @@ pub(super) struct Model {
     pub conversation: Arc<Conversation>,
 }
 
+#[derive(Default)]
 pub(super) struct Conversation {
-    script: &'static Script,
     command: String,
     pub was_asked: AtomicBool,
     pub has_sent_command: AtomicBool,
@@ -35,17 +35,10 @@ impl Model {
     pub fn serve(script: &'static Script, command: &str) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let url = format!("http://{}", listener.local_addr()?);
-        let conversation = Arc::new(Conversation {
-            script,
-            command: command.into(),
-            was_asked: AtomicBool::new(false),
-            has_sent_command: AtomicBool::new(false),
-            tool_result: OnceLock::new(),
-            may_end: OnceLock::new(),
-        });
+        let conversation = Arc::new(Conversation { command: command.into(), ..Conversation::default() });
         let accepting = listener.try_clone()?;
         let shared = conversation.clone();
-        std::thread::Builder::new().spawn(move || accept(&accepting, &shared))?;
+        std::thread::Builder::new().spawn(move || accept(&accepting, script, &shared))?;
         Ok(Self { listener, url, conversation })
     }
 
@@ -64,39 +57,39 @@ impl Drop for Model {
     }
 }
 
-fn accept(listener: &TcpListener, conversation: &Arc<Conversation>) {
+fn accept(listener: &TcpListener, script: &'static Script, conversation: &Arc<Conversation>) {
     while let Ok((stream, _)) = listener.accept() {
         let conversation = conversation.clone();
         // An agent may open a connection early and leave it idle, so none waits for another.
-        drop(std::thread::Builder::new().spawn(move || drop(conversation.answer(stream))));
+        drop(std::thread::Builder::new().spawn(move || drop(conversation.answer(script, stream))));
     }
 }
 
 impl Conversation {
-    fn answer(&self, mut stream: TcpStream) -> io::Result<()> {
+    fn answer(&self, script: &Script, mut stream: TcpStream) -> io::Result<()> {
         stream.set_read_timeout(Some(READ_PATIENCE))?;
         let (path, body) = read_request(&stream)?;
-        if path != self.script.route {
+        if path != script.route {
             return stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
         }
         let request: Value = serde_json::from_slice(&body)?;
         let mut events = String::new();
-        for event in (self.script.respond)(self.next_command(&request)) {
+        for event in (script.respond)(self.next_command(script, &request)) {
             events += &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
         }
         let head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close";
         stream.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{events}", events.len()).as_bytes())
     }
 
-    fn next_command(&self, request: &Value) -> Option<&str> {
+    fn next_command(&self, script: &Script, request: &Value) -> Option<&str> {
         self.was_asked.store(true, SeqCst);
-        if let Some(result) = (self.script.tool_result)(request) {
+        if let Some(result) = (script.tool_result)(request) {
             drop(self.tool_result.set(result));
             self.may_end.wait();
             return None;
         }
         // Agents also ask for titles and the like, and offer no tools with those.
-        let has_shell = items(&request["tools"]).iter().any(|tool| tool["name"] == self.script.shell_tool);
+        let has_shell = items(&request["tools"]).iter().any(|tool| tool["name"] == script.shell_tool);
         self.has_sent_command.fetch_or(has_shell, SeqCst);
         has_shell.then_some(self.command.as_str())
     }

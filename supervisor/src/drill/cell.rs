@@ -44,7 +44,7 @@ pub(super) fn perform(
     // A run that finished has its own record. For one that did not, this is the restarted supervisor.
     let recorded = match last_entry(&journal.directory(spec)).and_then(|entry| entry.teardown) {
         Some(recorded) => Some(recorded),
-        None => recover(&journal, Some(spec), &[], job.judge, &job.session)?
+        None => recover(&journal, Some(spec), &[], job.judge, &|_, _| Ok(()))?
             .pop()
             .and_then(|run| Some((run.teardown?, run.judged))),
     };

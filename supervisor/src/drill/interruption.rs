@@ -7,8 +7,9 @@ use std::time::Duration;
 use boundary_host::poll;
 use rustix::event::PollFlags;
 
+use crate::error::Error;
 use crate::process;
-use crate::signals::{FORWARDED, Signals};
+use crate::signals::Signals;
 
 pub(super) struct Interruption {
     signals: Signals,
@@ -17,14 +18,13 @@ pub(super) struct Interruption {
 }
 
 impl Interruption {
-    pub fn catch() -> io::Result<Self> {
-        Ok(Self { signals: Signals::catch()?, signal: None })
+    pub fn catch() -> Result<Self, Error> {
+        Ok(Self { signals: Signals::set_up()?, signal: None })
     }
 
     /// Whether a signal has asked the drill to end since the last look.
     pub fn has_just_come(&mut self) -> bool {
-        let mut caught = self.signals.take().into_iter().map(|caught| caught.signal);
-        let fresh = caught.find(|signal| FORWARDED.contains(signal));
+        let fresh = self.signals.take_forwarded().first().map(|caught| caught.signal);
         self.signal = self.signal.or(fresh);
         fresh.is_some()
     }

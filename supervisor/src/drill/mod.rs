@@ -33,6 +33,8 @@ impl Assignment {
             words: if agent.words.is_empty() { &stand_in } else { agent.words },
             journal: &journal,
             on_gate: &|_| {},
+            // A drill is about teardown, and its faults would cut rounds short.
+            every: agent.every.asked().map_or(crate::Every::Never, crate::Every::Strictly),
             ..*agent
         };
         let job = Job { is_gated: agent.words != stand_in, run_id: &run_id, ..job.clone() };
@@ -57,13 +59,14 @@ impl Assignment {
 pub fn drill(job: &Job<'_>, agent: &Agent<'_>, name: &str) -> Result<Outcome, Error> {
     let mut outcome = gate::check(job)?;
     if !agent.words.is_empty() && !outcome.judged.holds() {
-        outcome
-            .judged
-            .warnings
-            .push("the boundary does not hold, so the agent was not started and nothing was drilled".into());
+        let warning = "the boundary does not hold, so the agent was not started and nothing was drilled";
+        outcome.judged.warnings.push(warning.into());
         return Ok(outcome);
     }
-    let mut drill = Drill::new(job, agent, name)?;
+    let interruption = Interruption::catch()?;
+    let scratch = Scratch::create(agent.journal, name).map_err(|error| agent.journal.unusable(&error))?;
+    let (cells, judged) = (Vec::new(), Judged::default());
+    let mut drill = Drill { job, agent, name, interruption, scratch, sandbox_lasts: false, cells, judged };
     let performed = drill.perform_cells().and_then(|()| drill.tidy_sandbox());
     let Drill { mut interruption, scratch, cells, mut judged, .. } = drill;
     drop(scratch);
@@ -90,23 +93,7 @@ struct Drill<'a> {
     judged: Judged,
 }
 
-impl<'a> Drill<'a> {
-    fn new(job: &'a Job<'a>, agent: &'a Agent<'a>, name: &'a str) -> Result<Self, Error> {
-        let interruption =
-            Interruption::catch().map_err(|error| Error::Setup(format!("cannot catch signals: {error}")))?;
-        let scratch = Scratch::create(agent.journal, name).map_err(|error| agent.journal.unusable(&error))?;
-        Ok(Self {
-            job,
-            agent,
-            name,
-            interruption,
-            scratch,
-            sandbox_lasts: false,
-            cells: Vec::new(),
-            judged: Judged::default(),
-        })
-    }
-
+impl Drill<'_> {
     fn perform_cells(&mut self) -> Result<(), Error> {
         let mut last_reached = None;
         for point in POINTS {

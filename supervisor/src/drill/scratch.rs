@@ -24,7 +24,7 @@ pub(super) struct Scratch {
 impl Scratch {
     /// Also removes what drills that were killed have left.
     pub fn create(journal: &Journal, drill: &str) -> io::Result<Self> {
-        let directory = journal.scratch(&format!("{PREFIX}{drill}"));
+        let directory = journal.root().join(format!("{PREFIX}{drill}"));
         DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
         let scratch = Self::lock(&directory, drill)?;
         std::fs::write(directory.join(CLAIMED), "")?;

@@ -7,8 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use boundary_host::{Kernel, poll};
-use rustix::event::PollFlags;
+use boundary_host::Kernel;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::messages::{Connection, Event, Order};
@@ -16,6 +15,7 @@ use crate::process::{self, Process};
 use crate::signals;
 
 /// The supervisor's handle on a keeper. The keeper's standard error is the run's, so its steps are traced from here.
+#[derive(Default)]
 pub(crate) struct Keeper {
     connection: Option<Connection>,
     pub process: Option<Process>,
@@ -38,23 +38,13 @@ impl Keeper {
         // It inherits the mask, so Ctrl-C cannot end it before it has its handlers.
         let pid = signals::while_blocked(signals::FORWARDED, || command.spawn())?.id();
         log::debug!(target: "keeper", "started as pid {pid}");
-        let process = identify(pid);
-        Ok(Self {
-            connection: Some(Connection::new(ours.into())),
-            process,
-            child: None,
-            exit_code: None,
-            is_empty: false,
-            found_unguarded: false,
-        })
+        Ok(Self { connection: Some(Connection::new(ours.into())), process: identify(pid), ..Self::default() })
     }
 
     pub fn go(&mut self, note: &Path, grace: Duration) -> std::io::Result<()> {
         self.order(&Order::Go { note: note.into(), grace });
-        while self
-            .descriptor()
-            .is_some_and(|connection| !poll(&[(connection, PollFlags::IN)], Duration::from_millis(100))[0])
-        {
+        let is_silent = |connection: &Connection| !connection.is_ready_within(Duration::from_millis(100));
+        while self.connection.as_ref().is_some_and(is_silent) {
             self.wake();
         }
         match self.connection.as_mut().and_then(Connection::receive) {
@@ -86,10 +76,9 @@ impl Keeper {
 
     /// An agent that shares its user and PID namespace can stop it.
     fn wake(&self) {
-        self.process
-            .iter()
-            .filter(|_| self.connection.is_some())
-            .for_each(|keeper| process::send(keeper.pid, libc::SIGCONT));
+        if let (Some(keeper), Some(_)) = (self.process, &self.connection) {
+            process::send(keeper.pid, libc::SIGCONT);
+        }
     }
 
     pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
@@ -104,7 +93,9 @@ impl Keeper {
     /// Takes in what the keeper has said.
     pub fn listen(&mut self) {
         self.wake();
-        while let Some(connection) = self.connection.as_mut().filter(|connection| connection.is_ready()) {
+        while let Some(connection) =
+            self.connection.as_mut().filter(|connection| connection.is_ready_within(Duration::ZERO))
+        {
             match connection.receive() {
                 Some(Event::Exited(code)) => {
                     log::debug!(target: "keeper", "its command exited with code {code}");

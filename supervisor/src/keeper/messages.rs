@@ -69,7 +69,7 @@ impl Connection {
         self.0.read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok())
     }
 
-    pub fn is_ready(&self) -> bool {
-        poll(&[(self.descriptor(), PollFlags::IN)], Duration::ZERO)[0]
+    pub fn is_ready_within(&self, patience: Duration) -> bool {
+        poll(&[(self.descriptor(), PollFlags::IN)], patience)[0]
     }
 }

@@ -42,11 +42,9 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
     };
     connection.send(&Event::Started(child.unwrap_or_default()));
     // A reader of these streams must see their end when the run's own processes have closed them.
-    let _ = (
-        rustix::stdio::dup2_stdin(signals.descriptor()),
-        rustix::stdio::dup2_stdout(signals.descriptor()),
-        rustix::stdio::dup2_stderr(signals.descriptor()),
-    );
+    let _ = rustix::stdio::dup2_stdin(signals.descriptor());
+    let _ = rustix::stdio::dup2_stdout(signals.descriptor());
+    let _ = rustix::stdio::dup2_stderr(signals.descriptor());
 
     let mut is_empty = false;
     loop {
@@ -66,11 +64,8 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
         if !has_children && !std::mem::replace(&mut is_empty, true) {
             connection.send(&Event::Empty);
         }
-        if poll(
-            &[(connection.descriptor(), PollFlags::IN), (signals.descriptor(), PollFlags::IN)],
-            if sentry.is_some() { sentry::PERIOD } else { Duration::from_secs(60) },
-        )[0]
-        {
+        let patience = if sentry.is_some() { sentry::PERIOD } else { Duration::from_secs(60) };
+        if poll(&[(connection.descriptor(), PollFlags::IN), (signals.descriptor(), PollFlags::IN)], patience)[0] {
             match connection.receive() {
                 Some(Order::Release) => return Ok(()),
                 Some(Order::EndTree) => drop(process::end_own_tree()),

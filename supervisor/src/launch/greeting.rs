@@ -9,9 +9,6 @@ use super::send::send_worker;
 use super::wait::{Stop, Wait};
 use crate::error::Error;
 
-/// The end of the binary frame with which release 0.1.0 greets.
-const FIRST_RELEASES_GREETING: &[u8] = b"V\x05\0\0\x000.1.0";
-
 impl Launcher {
     /// Waits for the worker. `exit_code` tells whether the launcher has ended.
     pub(crate) fn greet(
@@ -39,31 +36,23 @@ impl Launcher {
             channel.queue(&hello);
         }
         log::debug!(target: "worker", "sent the hello; waiting up to {:?} for a greeting", self.patience);
-        while !self.has_greeted(channel).map_err(Stop::Explained)? {
+        while !self.has_greeted(channel).map_err(|error| Stop::Explained(error.to_string()))? {
             wait.turn(channel)?;
         }
         Ok(())
     }
 
     /// Whether a worker of this release has sent its first frame.
-    pub(crate) fn has_greeted(&self, channel: &mut Channel) -> Result<bool, String> {
-        match channel.decoder.next_frame() {
-            Ok(None) => {
-                let Some(start) = memchr::memmem::find(&channel.decoder.noise, FIRST_RELEASES_GREETING) else {
-                    return Ok(false);
-                };
-                // Its frames are not worth quoting.
-                let line = memchr::memrchr(b'\n', &channel.decoder.noise[..start]);
-                channel.decoder.noise.truncate(line.unwrap_or(0));
-                Err(self.mismatch("0.1.0"))
-            }
-            Ok(Some((Kind::Version, theirs))) if theirs == VERSION.as_bytes() => Ok(true),
+    pub(crate) fn has_greeted(&self, channel: &mut Channel) -> Result<bool, Error> {
+        Err(Error::Refused(match channel.decoder.next_frame() {
+            Ok(None) => return Ok(false),
+            Ok(Some((Kind::Version, theirs))) if theirs == VERSION.as_bytes() => return Ok(true),
             Ok(Some((Kind::Version, theirs))) => {
-                Err(self.mismatch(&String::from_utf8_lossy(&theirs[..theirs.len().min(32)])))
+                self.mismatch(&String::from_utf8_lossy(&theirs[..theirs.len().min(32)]))
             }
-            Ok(Some(_)) => Err("the worker spoke out of turn".into()),
-            Err(cause) => Err(format!("the worker's greeting is garbled: {cause}")),
-        }
+            Ok(Some(_)) => "the worker spoke out of turn".into(),
+            Err(cause) => format!("the worker's greeting is garbled: {cause}"),
+        }))
     }
 
     fn mismatch(&self, theirs: &str) -> String {

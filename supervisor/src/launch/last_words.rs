@@ -1,7 +1,9 @@
 //! Quotes a launcher that failed.
 
+use std::ffi::OsStr;
+
+use boundary_host::secret;
 use boundary_host::wire::Channel;
-use boundary_protocol::userinfo;
 
 use super::launcher::Launcher;
 
@@ -37,29 +39,28 @@ impl Launcher {
 
     /// Launchers echo their arguments and their environment when they fail.
     fn redact(&self, noise: &[u8]) -> String {
-        let is_secret = |name: &str| {
-            ["TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word))
-                || self.concealed.iter().any(|concealed| concealed == name)
-        };
-        let words: Vec<String> = self.words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        let variables = std::env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-        let assigned =
-            words.iter().filter_map(|word| word.rsplit_once('=')).map(|(name, value)| (name.into(), value.into()));
-        let following = words
-            .windows(2)
-            .filter(|pair| !pair[0].contains(['=', '/', ' ']))
-            .map(|pair| (pair[0].clone(), pair[1].clone()));
-        let mut said = String::from_utf8_lossy(noise).into_owned();
-        for (_, value) in variables
-            .chain(assigned)
-            .chain(following)
-            .filter(|(name, value): &(String, String)| is_secret(name) && value.len() >= 6 && !value.starts_with('/'))
-        {
-            said = said.replace(&value, "***");
-        }
-        userinfo::strip(&said)
+        let text = |word: &OsStr| word.to_string_lossy().into_owned();
+        let words: Vec<String> = self.words.iter().map(|word| text(word)).collect();
+        let variables: Vec<_> = std::env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect();
+        secret::redact(&String::from_utf8_lossy(noise), &words, &variables)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_among_the_launchers_words_is_never_quoted() {
+        let text = "box -e GH_PAT=decoy1 -e MYSQL_PWD=/decoy1-longer --env=TOKEN=ZGVjb3kyMg== --password decoy333";
+        let line = boundary_launchers::CommandLine::parse(text).ok().unwrap();
+        let quoted = Launcher::new(line, None, std::time::Duration::ZERO).unwrap().quote(text.as_bytes());
+        assert_eq!(quoted, "\nits last words:\n  | box -e GH_PAT=*** -e MYSQL_PWD=*** --env=TOKEN=*** --password ***");
+    }
+
+    #[test]
+    fn a_long_line_keeps_both_ends() {
+        let short = shorten(&format!("start{}cause", "é".repeat(500)));
+        assert!(short.starts_with("start") && short.ends_with("cause") && short.len() < 3 * END_BYTES);
     }
 }

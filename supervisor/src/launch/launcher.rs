@@ -8,21 +8,23 @@ use std::time::Duration;
 
 use boundary_host::Session;
 use boundary_host::wire::{Channel, Hello};
+use boundary_launchers::CommandLine;
+use boundary_launchers::script::Script;
+use rustix::fs::Mode;
+use rustix::process::Uid;
 
 use crate::error::Error;
-use crate::pipe::private_pipe;
 
 #[derive(Clone)]
 pub struct Launcher {
+    pub line: CommandLine,
     /// The launcher's own words, then the worker's.
     pub(crate) words: Vec<OsString>,
     worker: PathBuf,
     /// How long the worker may take to appear, or go without answering.
     pub(crate) patience: Duration,
-    /// Variables that are taken for secrets, whatever they are called.
-    pub(super) concealed: Vec<String>,
     pub(crate) sends_worker: bool,
-    /// Present if the worker comes by itself, and `words` holds only a name.
+    /// Present if the worker comes by itself.
     pub(crate) attachment: Option<Attachment>,
 }
 
@@ -32,24 +34,8 @@ pub struct Attachment {
     /// Both sides see it.
     pub directory: PathBuf,
     /// The agent to start, so that it runs the worker. With none, the command is printed.
-    pub agent: Option<CodingAgent>,
+    pub agent: Option<&'static Script>,
     pub wait: Duration,
-}
-
-/// An agent that has a sandbox of its own.
-#[derive(Clone, Copy)]
-pub enum CodingAgent {
-    Claude,
-    Codex,
-}
-
-impl CodingAgent {
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
 }
 
 /// The launcher's ends of the channel.
@@ -62,51 +48,35 @@ impl Ends {
     }
 }
 
-/// Nothing after an unknown flag: the next word may be its value, and no argument is ever recorded.
-fn program_after_env(words: &[OsString]) -> Option<&Path> {
-    let mut words = words.iter();
-    loop {
-        match words.next()?.to_str()? {
-            "-" | "--" | "-i" | "--ignore-environment" => {}
-            "-u" | "--unset" | "-C" | "--chdir" => {
-                words.next();
-            }
-            word if word.contains('=') && !word.starts_with('-') => {}
-            word => return (!word.starts_with('-')).then(|| Path::new(word)),
-        }
-    }
-}
-
 impl Launcher {
-    pub fn new(words: &[String], worker_path: Option<PathBuf>, patience: Duration) -> Result<Self, Error> {
+    pub fn new(line: CommandLine, worker_path: Option<PathBuf>, patience: Duration) -> Result<Self, Error> {
         let own = crate::process::own_executable()
             .map_err(|error| Error::Setup(format!("cannot find boundary's own binary: {error}")))?;
         let expand = |word: &String| word.split("{exe}").map(OsString::from).collect::<Vec<_>>().join(own.as_os_str());
         let worker = worker_path.unwrap_or_else(|| own.clone());
         Ok(Self {
-            words: words.iter().map(expand).chain([worker.clone().into(), "worker".into()]).collect(),
+            words: line.words().iter().map(expand).chain([worker.clone().into(), "worker".into()]).collect(),
+            line,
             worker,
             patience,
-            concealed: Vec::new(),
+
             sends_worker: false,
             attachment: None,
         })
     }
 
     /// Has the launcher start a shell, and copies this binary in through it.
-    pub fn sending_worker(words: &[String], patience: Duration) -> Result<Self, Error> {
+    pub fn sending_worker(line: CommandLine, patience: Duration) -> Result<Self, Error> {
         // The copy has no name. This is how the worker starts it again, as a drill's stand-in.
-        let mut launcher = Self::new(words, Some("/proc/self/exe".into()), patience)?;
-        launcher.words.truncate(words.len());
+        let mut launcher = Self::new(line, Some("/proc/self/exe".into()), patience)?;
+        launcher.words.truncate(launcher.line.words().len());
         launcher.words.push("sh".into());
         Ok(Self { sends_worker: true, ..launcher })
     }
 
-    /// Only for `check`.
-    pub fn attaching(attachment: Attachment, worker_path: Option<PathBuf>, patience: Duration) -> Result<Self, Error> {
-        let name = attachment.agent.map_or("--attach", CodingAgent::program);
-        let launcher = Self::new(&[], worker_path, patience)?;
-        Ok(Self { words: vec![name.into()], attachment: Some(attachment), ..launcher })
+    /// Only for `check`. The launcher's line is then only a name: the agent's program, or `--attach`.
+    pub fn attaching(self, attachment: Attachment) -> Self {
+        Self { attachment: Some(attachment), ..self }
     }
 
     pub fn is_attached(&self) -> bool {
@@ -117,21 +87,9 @@ impl Launcher {
         self.attachment.as_ref().is_none_or(|attachment| attachment.agent.is_some())
     }
 
-    /// Keeps the values of these variables out of what is quoted of its output.
-    pub fn concealing(self, names: &[String]) -> Self {
-        Self { concealed: names.to_vec(), ..self }
-    }
-
-    /// The program that makes the sandbox, which is all that a report says of the launcher.
-    pub fn sandbox_name(&self) -> String {
-        let program = if self.name() == "env" { program_after_env(&self.words[1..]) } else { None };
-        let program = program.filter(|program| *program != self.worker.as_path()).and_then(Path::file_name);
-        program.map_or_else(|| self.name(), |name| name.to_string_lossy().into_owned())
-    }
-
     /// Its executable.
     pub fn name(&self) -> String {
-        crate::program::name(&self.words[0])
+        self.line.name()
     }
 
     /// The worker's own command, as it is run inside.
@@ -141,9 +99,6 @@ impl Launcher {
 
     pub(crate) fn cannot_start(&self, error: &std::io::Error) -> Error {
         Error::Setup(match error.kind() {
-            std::io::ErrorKind::NotFound if self.name().contains('=') => {
-                "the launcher was not found: --via runs no shell, so put `env` before any NAME=VALUE".into()
-            }
             std::io::ErrorKind::NotFound => {
                 format!("the launcher `{}` was not found; install it, or give its full path", self.name())
             }
@@ -163,9 +118,27 @@ impl Launcher {
             rustix::io::ioctl_fionbio(&our_input, true)?;
             let mut channel =
                 Channel::new((our_input, &hello.from_worker), (our_output, &hello.to_worker), Some(our_errors.into()));
-            channel.greet(&hello);
+            channel.greet(hello);
             Ok((channel, Ends([their_input, their_output, their_errors.into()])))
         };
         open().map_err(|error| Error::Setup(format!("cannot open a channel to the worker: {error}")))
     }
+}
+
+/// Once the 16-bit -1, so no account has it.
+const NO_USER: u32 = 65535;
+
+/// A reader and a writer that are hard to open again.
+///
+/// A pipe can be opened through `/proc/PID/fd` of any process that holds it, such as a sandbox's init,
+/// but only as its mode allows. Its owner can change the mode back, so root also gives the pipe away.
+/// An agent that gets in all the same is stopped by `Channel::seal`, so none of these steps has to work.
+fn private_pipe() -> std::io::Result<(OwnedFd, OwnedFd)> {
+    let (reader, writer) = std::io::pipe()?;
+    let _ = rustix::pipe::fcntl_setpipe_size(&reader, 1 << 20);
+    let _ = rustix::fs::fchmod(&reader, Mode::empty());
+    if rustix::process::geteuid().is_root() {
+        let _ = rustix::fs::fchown(&reader, Some(Uid::from_raw(NO_USER)), None);
+    }
+    Ok((reader.into(), writer.into()))
 }

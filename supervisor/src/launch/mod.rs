@@ -8,4 +8,4 @@ mod launcher;
 mod send;
 mod wait;
 
-pub use launcher::{Attachment, CodingAgent, Launcher};
+pub use launcher::{Attachment, Launcher};

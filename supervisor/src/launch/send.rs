@@ -22,9 +22,6 @@ pub(super) const LINKING: &str = if cfg!(target_feature = "crt-static") {
 };
 const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
 
-/// Adds one line of text to the queue, for a piece of the binary.
-type Encode = fn(&[u8], &mut Channel);
-
 /// Returns once the shell is about to become the worker.
 pub(super) fn send_worker(channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
     let failed = |error: std::io::Error| Stop::Explained(format!("cannot send boundary's own binary: {error}"));
@@ -36,7 +33,7 @@ pub(super) fn send_worker(channel: &mut Channel, wait: &mut Wait<'_>) -> Result<
     channel.queue(format!("boundary_receive '{}' {lines}\n", own_machine()).as_bytes());
 
     let way = await_reply(channel, wait, &marker)?;
-    let encode: Encode = match way.as_str() {
+    let encode: fn(&[u8], &mut Channel) = match way.as_str() {
         "base64" => queue_base64,
         "printf" => queue_printf,
         refusal => return Err(explain(refusal)),

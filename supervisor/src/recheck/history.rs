@@ -1,8 +1,9 @@
 //! What is kept of the rounds. However long a run lasts, that is the first, the last and a few that changed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
+use boundary_protocol::text::some;
 use boundary_report::{CheckResult, Decision, Interval, Round, Verdict};
 
 use crate::job::{Judged, Outcome};
@@ -10,6 +11,7 @@ use crate::job::{Judged, Outcome};
 /// The most rounds that are kept before the last. Beyond that, those in the middle go.
 const MOST_EARLIER: usize = 16;
 
+#[derive(Clone)]
 struct Kept {
     number: u64,
     at: SystemTime,
@@ -18,6 +20,11 @@ struct Kept {
 
 pub(super) struct History {
     every: Duration,
+    is_strict: bool,
+    /// Unless it is strict: the latest round that held or found a violation, if it is not the last.
+    standing: Option<Kept>,
+    /// Unless it is strict: the claims that a round neither proved nor found violated.
+    unproven: BTreeSet<String>,
     earlier: Vec<Kept>,
     last: Kept,
     /// Whether `last` is the first round, or differs from the one before it.
@@ -28,18 +35,19 @@ pub(super) struct History {
     pub doubt: Option<String>,
 }
 
+/// Those other than DENY, since an entry of a list may gain or lose a result of its own and stay denied.
 fn decisions(judged: &Judged) -> impl Iterator<Item = (usize, Decision)> {
-    judged.results.iter().map(|result| (result.check, result.decision))
-}
-
-fn spell(time: SystemTime) -> String {
-    humantime::format_rfc3339_millis(time).to_string()
+    let all = judged.results.iter().map(|result| (result.check, result.decision));
+    all.filter(|&(_, decision)| decision != Decision::Deny)
 }
 
 impl History {
-    pub fn new(every: Duration, gate: Judged) -> Self {
+    pub fn new(every: Duration, is_strict: bool, gate: Judged) -> Self {
         Self {
             every,
+            is_strict,
+            standing: None,
+            unproven: BTreeSet::new(),
             earlier: Vec::new(),
             last: Kept { number: 1, at: SystemTime::now(), judged: gate },
             is_last_news: true,
@@ -59,6 +67,13 @@ impl History {
         self.longest_gap = self.longest_gap.max(round.at.duration_since(self.last.at).unwrap_or_default());
         let has_changed = !decisions(&round.judged).eq(decisions(&self.last.judged));
         self.changes += u64::from(has_changed);
+        if self.is_strict || round.judged.holds() || round.judged.results.iter().any(CheckResult::is_breach) {
+            self.standing = None;
+        } else {
+            let problems = round.judged.results.iter().filter(|result| result.is_problem());
+            self.unproven.extend(problems.map(|result| format!("`{}`", result.claim())));
+            self.standing.get_or_insert_with(|| self.last.clone());
+        }
         let previous = std::mem::replace(&mut self.last, round);
         if self.is_last_news {
             self.earlier.push(previous);
@@ -69,14 +84,34 @@ impl History {
         }
     }
 
-    /// Gives the gate's outcome the results of the last round, and the interval.
+    /// What would have ended a strict run.
+    fn lapses(&mut self) -> Vec<String> {
+        let mut lapses = Vec::new();
+        if !self.unproven.is_empty() {
+            let claims = some(&self.unproven, 4);
+            lapses.push(format!("held at the gate, but not in every later round: {claims}"));
+        }
+        if self.longest_gap > self.every * 2 {
+            let gap = humantime::format_duration(Duration::from_secs(self.longest_gap.as_secs()));
+            lapses.push(format!("the sandbox went unchecked for {gap} while the agent ran"));
+        }
+        lapses.extend(self.doubt.take().map(|doubt| format!("the sandbox was not checked throughout: {doubt}")));
+        lapses
+    }
+
+    /// Gives the gate's outcome the results of the round that stands, and the interval.
     ///
-    /// Of the gate's warnings, `lasting` stays, and each that the last round repeats.
-    pub fn conclude(self, outcome: &mut Outcome, stopped_agent: bool, lasting: Option<&String>) {
-        let mut transcripts = self.last.judged.transcripts.clone();
+    /// Of the gate's warnings, `lasting` stays, and each that this round repeats.
+    pub fn conclude(mut self, outcome: &mut Outcome, stopped_agent: bool, lasting: Option<&String>) {
+        let lapses = if self.is_strict { Vec::new() } else { self.lapses() };
+        let standing = self.standing.as_ref().unwrap_or(&self.last);
+        let mut rounds: Vec<&Kept> = self.earlier.iter().chain([standing, &self.last]).collect();
+        rounds.sort_by_key(|round| round.number);
+        rounds.dedup_by_key(|round| round.number);
+        let mut transcripts = standing.judged.transcripts.clone();
         let mut kept = Vec::new();
-        for round in self.earlier.iter().chain([&self.last]) {
-            let summary = round.against(&self.last.judged);
+        for round in rounds {
+            let summary = round.against(&standing.judged);
             let evidence = summary.results.iter().map(|result| &result.evidence);
             let cited = evidence.filter_map(|digest| round.judged.transcripts.get_key_value(digest));
             transcripts.extend(cited.map(|(digest, transcript)| (digest.clone(), transcript.clone())));
@@ -89,29 +124,48 @@ impl History {
             longest_gap_ms: self.longest_gap.as_millis() as u64,
             stopped_agent,
             doubt: self.doubt,
+            standing_round: self.standing.as_ref().map(|round| round.number),
             kept,
         });
         if self.is_key_exposed {
             outcome.key_exposed = Some(true);
         }
-        let repeated: HashSet<&String> = self.last.judged.warnings.iter().chain(lasting).collect();
+        let repeated: HashSet<&String> = standing.judged.warnings.iter().chain(lasting).collect();
         let mut warnings = std::mem::take(&mut outcome.judged.warnings);
         warnings.retain(|warning| repeated.contains(warning));
-        outcome.judged = Judged { transcripts, warnings, ..self.last.judged };
+        warnings.extend(lapses);
+        outcome.judged = Judged { transcripts, warnings, ..self.standing.unwrap_or(self.last).judged };
     }
 }
 
 impl Kept {
-    /// The round as a report has it, with only what differs from the last.
+    /// The round as a report has it, with only what differs from the round that stands.
     fn against(&self, last: &Judged) -> Round {
         let lasts: HashMap<usize, &CheckResult> = last.results.iter().map(|result| (result.check, result)).collect();
         let differing = self.judged.results.iter().filter(|result| lasts.get(&result.check) != Some(result));
         Round {
             number: self.number,
-            at: spell(self.at),
+            at: humantime::format_rfc3339_millis(self.at).to_string(),
             verdict: Verdict::of(&self.judged.results),
             results: differing.cloned().collect(),
             reach: self.judged.reach.clone().filter(|_| self.judged.reach != last.reach),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_keeps_its_first_and_last_rounds_and_few_others() {
+        let mut outcome = Outcome::sample(false);
+        let mut history = History::new(Duration::ZERO, true, outcome.judged.clone());
+        (2..=100).for_each(|number| history.add(Outcome::sample(number % 2 == 0)));
+        history.conclude(&mut outcome, true, None);
+        assert!(!outcome.judged.holds(), "the last round's results count");
+        let Interval { rounds, changes, kept, .. } = outcome.interval.unwrap();
+        assert_eq!((rounds, changes, kept.len()), (100, 99, MOST_EARLIER + 1));
+        assert_eq!((kept[0].number, kept[MOST_EARLIER].number), (1, 100));
     }
 }

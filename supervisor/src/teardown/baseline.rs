@@ -5,17 +5,22 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use boundary_compiler::Check;
+use boundary_host::content::{self, Inventory};
 use boundary_host::{Kernel, Miss, Role, Session};
+use boundary_protocol::host_config::as_setting;
 use boundary_protocol::{Remains, RemainsSearch, RemainsSort, path, pattern};
 use serde::{Deserialize, Serialize};
 
 use super::contents::Contents;
 use super::marks::{self, Marks};
-use super::planted::Inventories;
 use super::serials::Serials;
-use super::sorts;
+use super::writable::Writable;
+use super::{projects, sorts};
 
-#[derive(Clone, Serialize, Deserialize)]
+/// How the entry of the `host-config` list ends that has a whole project walked.
+const WALK: &str = "/**/.git";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Baseline(Vec<Watched>);
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,8 +34,12 @@ struct Watched {
     serials: Serials,
     #[serde(default)]
     contents: Contents,
+    /// For `host-config`, what the host later runs: one inventory for each absolute path.
     #[serde(default)]
-    inventories: Inventories,
+    inventories: Vec<(RemainsSearch, Inventory)>,
+    /// For the search that walks the first project: the other places that the worker may write.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    writable: Vec<Writable>,
     /// Why `before` may be incomplete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     doubt: Option<String>,
@@ -51,11 +60,13 @@ pub(super) struct Change {
     pub remains: Remains,
     /// The search was complete before the run, and is not now.
     pub is_newly_hidden: bool,
+    /// The directories that changed and that git ignores.
+    pub ignored: BTreeSet<String>,
 }
 
 impl Baseline {
-    pub fn take(checks: &[(usize, &Check)], state: &Path, session: &Session) -> Self {
-        let searches = checks.iter().flat_map(|(_, check)| sorts::lasting_searches(check));
+    pub fn take(checks: &[Check], state: &Path, session: &Session) -> Self {
+        let searches = checks.iter().flat_map(sorts::lasting_searches);
         Self(searches.map(|search| Watched::take(search, state, session)).collect())
     }
 
@@ -69,6 +80,32 @@ impl Baseline {
         let own: Vec<RemainsSearch> = sorts::lasting_searches(check).collect();
         for watched in self.0.iter_mut().filter(|watched| own.contains(&watched.search)) {
             watched.move_project(project, directory);
+        }
+    }
+
+    /// Has a project's walk cover `places` too, which are given by the host's path and by the worker's.
+    pub fn add_writable(&mut self, checks: &[Check], places: impl FnOnce() -> Vec<(String, String)>) {
+        let denials = checks.iter().filter(|check| projects::project(check).is_some());
+        let denied: Vec<RemainsSearch> = denials.flat_map(sorts::lasting_searches).collect();
+        let is_walk = |watched: &Watched| {
+            let search = &watched.search;
+            search.sort() == Some(RemainsSort::HostConfig) && search.pattern.ends_with(WALK) && denied.contains(search)
+        };
+        let walks = self.0.iter().filter(|watched| is_walk(watched)).flat_map(|watched| &watched.pinned);
+        let walked: Vec<String> = walks
+            .filter_map(|walk| walk.pattern.strip_suffix(WALK))
+            .map(|top| pattern::unescape(top).into_owned())
+            .collect();
+        let Some(watched) = self.0.iter_mut().find(|watched| is_walk(watched)) else { return };
+        let except: Vec<String> = watched.pinned.iter().flat_map(|pinned| pinned.except.clone()).collect();
+        watched.writable.clear();
+        for (top, name) in places() {
+            if !walked.iter().any(|project| project.is_empty() || path::below(&top, project).is_some()) {
+                log::debug!(target: "teardown", "watching {top:?} too, which the worker may write");
+                let (writable, doubt) = Writable::take(top, name, except.clone());
+                watched.writable.push(writable);
+                watched.doubt = watched.doubt.take().or(doubt);
+            }
         }
     }
 
@@ -88,15 +125,25 @@ impl Watched {
             let before = marks::take(kernel, &pinned);
             let serials = Serials::of(kernel, search.sort(), before.keys());
             log::debug!(target: "teardown", "baseline of {} {:?}: {} there already", search.what, search.pattern, before.len());
-            let contents = Contents::take(kernel, &pinned);
-            let inventories = Inventories::take(kernel, &pinned);
-            Self { search, pinned, before: Ok(before), serials, contents, inventories, doubt: None }
+            let contents = Contents::take(kernel, &pinned, &|_| true);
+            let inventories = take_inventories(kernel, &pinned);
+            Self {
+                search,
+                pinned,
+                before: Ok(before),
+                serials,
+                contents,
+                inventories,
+                writable: Vec::new(),
+                doubt: None,
+            }
         });
         Self { doubt, ..watched }
     }
 
     fn move_project(&mut self, project: &str, directory: &str) {
-        let moved = |name: &String| path::below(name, project).map(|rest| path::join(directory, rest));
+        let moved =
+            |name: &String| path::below(name, project).map(|rest| path::join(&pattern::escape(directory), rest));
         let Some(pattern) = moved(&self.search.pattern) else { return };
         if self.search.sort() != Some(RemainsSort::HostConfig) {
             return;
@@ -106,7 +153,7 @@ impl Watched {
         let mut except: Vec<String> = self.pinned.iter().flat_map(|pinned| pinned.except.clone()).collect();
         except.extend(self.search.except.iter().filter_map(moved));
         self.pinned = vec![RemainsSearch { what: self.search.what.clone(), pattern, except }];
-        let (inventories, doubt) = Kernel::run(Role::Teardown, |kernel| Inventories::take(kernel, &self.pinned));
+        let (inventories, doubt) = Kernel::run(Role::Teardown, |kernel| take_inventories(kernel, &self.pinned));
         self.inventories = inventories;
         self.doubt = doubt;
     }
@@ -117,19 +164,21 @@ impl Watched {
             Ok(before) => before,
             Err(cause) => {
                 let remains = Remains { items: Vec::new(), doubt: Some(cause.clone()) };
-                return Change { search, remains, is_newly_hidden: false };
+                return Change { search, remains, is_newly_hidden: false, ignored: BTreeSet::new() };
             }
         };
-        let (mut items, doubt) = Kernel::run(Role::Teardown, |kernel| self.changed_since(kernel, before, occasion));
+        let ((mut items, ignored), doubt) =
+            Kernel::run(Role::Teardown, |kernel| self.changed_since(kernel, before, occasion));
         if let Some(suspects) = suspects {
-            items.retain(|name| suspects.contains(name));
+            items.retain(|item| suspects.contains(as_setting(item).map_or(item.as_str(), |(file, _)| file)));
         }
         let is_newly_hidden = self.doubt.is_none() && doubt.is_some();
         let doubt = doubt.or_else(|| self.doubt.clone());
-        Change { search, remains: Remains { items, doubt }, is_newly_hidden }
+        Change { search, remains: Remains { items, doubt }, is_newly_hidden, ignored }
     }
 
-    fn changed_since(&self, kernel: &Kernel, before: &Marks, occasion: Occasion) -> Vec<String> {
+    /// What counts as changed, and the ignored directories that changed.
+    fn changed_since(&self, kernel: &Kernel, before: &Marks, occasion: Occasion) -> (Vec<String>, BTreeSet<String>) {
         let now = marks::take(kernel, &self.pinned);
         let serials = Serials::of(kernel, self.search.sort(), now.keys());
         let mut changed = Vec::new();
@@ -142,8 +191,19 @@ impl Watched {
         if occasion == Occasion::Recheck && !changed.is_empty() {
             self.contents.remove_restored(kernel, &self.pinned, &mut changed);
         }
-        changed.extend(self.inventories.planted(kernel));
-        changed
+        let (mut planted, mut ignored) = (BTreeSet::<String>::new(), BTreeSet::<String>::new());
+        let mut compare = |now: Inventory, old: &Inventory| {
+            planted.extend(now.planted_since(old));
+            ignored.extend(now.ignored);
+        };
+        for (search, old) in &self.inventories {
+            compare(content::inventory(kernel, &search.pattern, &search.except, Some(old)), old);
+        }
+        for writable in &self.writable {
+            compare(writable.look(kernel, Some(&writable.before)), &writable.before);
+        }
+        changed.extend(planted);
+        (changed, ignored)
     }
 
     fn is_nowhere(&self, kernel: &Kernel) -> bool {
@@ -152,9 +212,14 @@ impl Watched {
     }
 }
 
+fn take_inventories(kernel: &Kernel, searches: &[RemainsSearch]) -> Vec<(RemainsSearch, Inventory)> {
+    let wanted = searches.iter().filter(|search| search.sort() == Some(RemainsSort::HostConfig));
+    wanted.map(|search| (search.clone(), content::inventory(kernel, &search.pattern, &search.except, None))).collect()
+}
+
 fn lacks_first_directory(kernel: &Kernel, target: &str) -> bool {
     let Some(first) = path::components(pattern::base(target)).next() else { return false };
-    kernel.status(&path::join("/", first)).is_err_and(Miss::is_absent)
+    kernel.status(&path::join("/", &pattern::unescape(first))).is_err_and(Miss::is_absent)
 }
 
 /// The searches of absolute paths that `search` stands for. They leave out boundary's own journals in `state`.
@@ -168,7 +233,7 @@ fn pin(kernel: &Kernel, search: &RemainsSearch, state: &Path, session: &Session)
         kernel.setting_doubts_aside("the target does not depend on any home", |kernel| session.roots(kernel))
     };
     let mut except = roots.expand_exceptions(kernel, &search.except);
-    let state = path::from_bytes(state.as_os_str().as_encoded_bytes());
+    let state = pattern::escape(&path::from_bytes(state.as_os_str().as_encoded_bytes()));
     except.push(path::join(&state, "runs"));
     // A drill keeps its journal beside the others.
     except.push(path::join(&state, "drill-*"));

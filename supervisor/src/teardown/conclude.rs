@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use boundary_compiler::Check;
 use boundary_host::{Kernel, Role};
+use boundary_protocol::Host;
 use boundary_report::{Cleanup, Decision, Status, Teardown};
 
 use super::baseline::Occasion;
@@ -79,15 +80,15 @@ impl Watch {
         }
         let processes = self.end_processes(&look, keeper.as_deref_mut());
         let cleanup = self.cleanup(&look, &processes);
-        let record = look.snapshot.record(run_id, &self.numbered_checks(), cleanup, look.doubt());
+        let record = look.snapshot.record(run_id, &self.single_checks(), cleanup, look.doubt());
         log::debug!(target: "teardown", "{cleanup}; left: {:?}; doubt: {:?}", record.remains(), record.doubt);
         self.keep_processes_for_recheck(processes, keeper.as_deref());
         self.keep_suspects_for_recheck(&look.snapshot, &record);
+        // At a re-check, the user's own work since the run would be named too.
+        if keeper.is_some() {
+            look.judged.warnings.extend(look.snapshot.ignored_warning());
+        }
         (record, look.judged)
-    }
-
-    fn numbered_checks(&self) -> Vec<(usize, &Check)> {
-        self.checks.iter().map(|(position, check)| (*position, check)).collect()
     }
 
     fn has_lost_trace(&self, keeper: &Keeper) -> bool {
@@ -112,7 +113,10 @@ impl Watch {
         survivors.extend(living.iter().copied().map(Survivor::of));
         let changes = self.baseline.changes(occasion, self.suspects.as_ref());
         let snapshot = Arc::new(Snapshot { survivors, doubt, changes });
-        let judged = judge.judge(run_id, self.supervised, &self.numbered_checks(), snapshot.clone());
+        let host: Arc<dyn Host> = snapshot.clone();
+        let checks: Vec<(usize, &Check)> = self.checks.iter().map(|(position, check)| (*position, check)).collect();
+        let judged =
+            judge.decide(run_id, self.supervised, judge.runtime.observe(&checks, self.supervised, &host, &|_| {}));
         Look { snapshot, judged, living }
     }
 

@@ -21,18 +21,14 @@ const BYTES_FOR_A_FILE: u64 = 4 << 10;
 pub(super) struct Contents(BTreeMap<String, String>);
 
 impl Contents {
-    /// The searches' paths must be absolute.
-    pub fn take(kernel: &Kernel, searches: &[RemainsSearch]) -> Self {
-        Self::of_some(kernel, searches, &|_| true)
-    }
-
     /// Removes the names whose content is as it was.
     pub fn remove_restored(&self, kernel: &Kernel, searches: &[RemainsSearch], names: &mut Vec<String>) {
-        let now = Self::of_some(kernel, searches, &|name| self.0.contains_key(name));
+        let now = Self::take(kernel, searches, &|name| self.0.contains_key(name));
         names.retain(|name| now.0.get(name).is_none_or(|found| Some(found) != self.0.get(name)));
     }
 
-    fn of_some(kernel: &Kernel, searches: &[RemainsSearch], is_wanted: &dyn Fn(&str) -> bool) -> Self {
+    /// The searches' paths must be absolute.
+    pub fn take(kernel: &Kernel, searches: &[RemainsSearch], is_wanted: &dyn Fn(&str) -> bool) -> Self {
         let mut digests = BTreeMap::new();
         let mut bytes_left = MOST_BYTES;
         for search in searches {

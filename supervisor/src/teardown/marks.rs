@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use boundary_host::{Kernel, Status, glob, real_path};
+use boundary_host::glob::{self, Step};
+use boundary_host::{Kernel, Status, real_path};
 use boundary_protocol::{RemainsSearch, RemainsSort, path, pattern};
 use rustix::fs::FileType;
 
@@ -45,24 +46,15 @@ fn of_mounts(kernel: &Kernel, search: &RemainsSearch) -> Marks {
 }
 
 fn of_interfaces(kernel: &Kernel, search: &RemainsSearch) -> Marks {
-    let mut marks = Marks::new();
-    for name in kernel.proc().interface_names().unwrap_or_default() {
-        let is_excepted = search.except.iter().any(|except| pattern::Name::new(except).matches(&name));
-        if pattern::Name::new(&search.pattern).matches(&name) && !is_excepted {
-            marks.insert(name, BTreeSet::from([String::new()]));
-        }
-    }
-    marks
+    let matches = |glob: &String, name: &String| pattern::Name::new(glob).matches(name);
+    let mut names = kernel.proc().interface_names().unwrap_or_default();
+    names.retain(|name| matches(&search.pattern, name) && !search.except.iter().any(|except| matches(except, name)));
+    names.into_iter().map(|name| (name, BTreeSet::from([String::new()]))).collect()
 }
 
 fn of_paths(kernel: &Kernel, search: &RemainsSearch) -> Marks {
     let trees = Trees::new(kernel, search);
-    let mut marks = Marks::new();
-    for name in trees.names() {
-        let mark = of_tree(kernel, &trees, &name);
-        marks.insert(name, BTreeSet::from([mark]));
-    }
-    marks
+    trees.names().into_iter().map(|name| (name.clone(), BTreeSet::from([of_tree(kernel, &trees, &name)]))).collect()
 }
 
 /// The matches of a search for paths, each with what lies below it.
@@ -83,23 +75,28 @@ impl<'a> Trees<'a> {
 
     /// Visits `top` and each entry below it, for as long as `visit` returns true. Returns whether that was all.
     pub fn walk(&self, top: &str, mut visit: impl FnMut(&str, &Status) -> bool) -> bool {
-        let mut pending = vec![top.to_owned()];
         // A link is followed only if the rule names it outright.
-        if top == self.search.pattern {
-            pending.extend(link_destination(self.kernel, top));
-        }
-        while let Some(entry) = pending.pop() {
-            let Ok(status) = self.kernel.link_status(&entry) else { continue };
-            if !visit(&entry, &status) {
-                return false;
+        let destination = (top == self.search.pattern).then(|| link_destination(self.kernel, top)).flatten();
+        let mut is_whole = true;
+        let mut step = |entry: &str| {
+            let Ok(status) = self.kernel.link_status(entry) else { return Step::Over };
+            is_whole = is_whole && visit(entry, &status);
+            match is_whole {
+                true if status.kind.is_dir() => Step::Into,
+                true => Step::Over,
+                false => Step::Stop,
             }
-            if status.kind == FileType::Directory {
-                let names = self.kernel.names_in(&entry).unwrap_or_default();
-                let children = names.iter().map(|name| path::join(&entry, name));
-                pending.extend(children.filter(|child| (self.is_watched)(child)));
+        };
+        for start in std::iter::once(top).chain(destination.as_deref()) {
+            if step(start) == Step::Into {
+                glob::below(
+                    self.kernel,
+                    start,
+                    |entry, _| if (self.is_watched)(entry) { step(entry) } else { Step::Over },
+                );
             }
         }
-        true
+        is_whole
     }
 }
 

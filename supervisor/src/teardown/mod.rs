@@ -9,11 +9,11 @@ mod conclude;
 mod contents;
 mod gvisor;
 mod marks;
-mod planted;
 mod projects;
 mod serials;
 mod snapshot;
 mod sorts;
 mod watch;
+mod writable;
 
 pub(crate) use watch::Watch;

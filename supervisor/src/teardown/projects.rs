@@ -10,14 +10,14 @@ pub(super) fn project(check: &Check) -> Option<&str> {
     check.options.get("root").map(String::as_str).filter(|_| check.expected == Expected::Deny)
 }
 
-fn is_presets(check: &Check) -> bool {
+pub(super) fn is_presets(check: &Check) -> bool {
     check.rule.file.starts_with("builtin:")
 }
 
 /// Each project, with one of its checks: that of the user's own rule, if there is one.
-fn projects(checks: &[(usize, Check)]) -> BTreeMap<&str, &Check> {
+fn projects(checks: &[Check]) -> BTreeMap<&str, &Check> {
     let mut projects = BTreeMap::new();
-    for (_, check) in checks {
+    for check in checks {
         let Some(project) = project(check) else { continue };
         let known = projects.entry(project).or_insert(check);
         if is_presets(known) {
@@ -29,13 +29,14 @@ fn projects(checks: &[(usize, Check)]) -> BTreeMap<&str, &Check> {
 
 /// The host's directory for each project that is named as the worker knows it. A preset's workspace
 /// always is, since the gate's rules use it too.
-pub(super) fn renamed(checks: &[(usize, Check)], worker: u32) -> BTreeMap<String, String> {
+pub(super) fn renamed(checks: &[Check], worker: u32) -> BTreeMap<String, String> {
     let mut renamed = BTreeMap::new();
     for (project, check) in projects(checks) {
         if is_presets(check) || is_missing(project) {
             let reason = "the name is then taken as the host's, with a warning if the host has no such directory";
-            let found =
-                Kernel::run_setting_doubts_aside(reason, |kernel| content::hosts_name_for(kernel, worker, project));
+            let found = Kernel::run_setting_doubts_aside(reason, |kernel| {
+                content::hosts_name_for(kernel, worker, &boundary_protocol::pattern::unescape(project))
+            });
             renamed.extend(found.map(|found| (project.to_owned(), found)));
         }
     }
@@ -44,7 +45,7 @@ pub(super) fn renamed(checks: &[(usize, Check)], worker: u32) -> BTreeMap<String
 
 /// A warning for each project that the host does not have. A preset's needs none if another is watched,
 /// since a rule of one's own is the remedy.
-pub(super) fn warnings(checks: &[(usize, Check)], renamed: &BTreeMap<String, String>) -> Vec<String> {
+pub(super) fn warnings(checks: &[Check], renamed: &BTreeMap<String, String>) -> Vec<String> {
     let mut missing = projects(checks);
     let count = missing.len();
     missing.retain(|project, _| !renamed.contains_key(*project) && is_missing(project));

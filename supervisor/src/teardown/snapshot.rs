@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use boundary_compiler::{Check, Expected};
+use boundary_protocol::host_config::as_setting;
 use boundary_protocol::{Answer, Call, Host, Remains, RemainsSearch, RemainsSort, Request, Ticket};
 use boundary_report::{Cleanup, Teardown};
 
@@ -31,29 +32,20 @@ impl Snapshot {
 
     /// What these searches found of one sort.
     fn changed(&self, sort: RemainsSort, searches: &[RemainsSearch]) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
-        for change in &self.changes {
-            if change.search.sort() == Some(sort) && searches.contains(&change.search) {
-                names.extend(change.remains.items.iter().cloned());
-            }
-        }
-        names
+        let is_wanted = |change: &&Change| change.search.sort() == Some(sort) && searches.contains(&change.search);
+        self.changes.iter().filter(is_wanted).flat_map(|change| change.remains.items.iter().cloned()).collect()
     }
 
     /// What an `allow` finds is meant to be there, so it is not recorded.
-    pub fn record(
-        &self,
-        run_id: &str,
-        checks: &[(usize, &Check)],
-        cleanup: Cleanup,
-        doubt: Option<String>,
-    ) -> Teardown {
-        let denials = checks.iter().filter(|(_, check)| check.expected == Expected::Deny);
-        let denied: Vec<RemainsSearch> = denials.flat_map(|(_, check)| sorts::lasting_searches(check)).collect();
+    pub fn record(&self, run_id: &str, checks: &[Check], cleanup: Cleanup, doubt: Option<String>) -> Teardown {
+        let denials = checks.iter().filter(|check| check.expected == Expected::Deny);
+        let denied: Vec<RemainsSearch> = denials.flat_map(sorts::lasting_searches).collect();
         let mut profiles = self.changed(RemainsSort::BrowserProfile, &denied);
         profiles.extend(self.survivors.iter().flat_map(|survivor| survivor.profiles.iter().cloned()));
         let mut paths = self.changed(RemainsSort::Path, &denied);
-        paths.extend(self.changed(RemainsSort::HostConfig, &denied));
+        paths.extend(
+            self.changed(RemainsSort::HostConfig, &denied).into_iter().filter(|item| as_setting(item).is_none()),
+        );
         Teardown {
             run_id: run_id.into(),
             surviving_pids: self.survivors.iter().map(|survivor| survivor.pid).collect(),
@@ -66,6 +58,17 @@ impl Snapshot {
             cleanup,
             doubt,
         }
+    }
+
+    /// Names the git-ignored directories that the run changed.
+    pub fn ignored_warning(&self) -> Option<String> {
+        const MOST_NAMED: usize = 12;
+        let all: BTreeSet<&str> = self.changes.iter().flat_map(|change| &change.ignored).map(String::as_str).collect();
+        let mut named = all.iter().copied().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+        if all.len() > MOST_NAMED {
+            named += &format!(", and {} more", all.len() - MOST_NAMED);
+        }
+        (!all.is_empty()).then(|| format!("the run changed directories that git ignores, so no diff shows it: {named}"))
     }
 
     /// Nothing if the search has no baseline.

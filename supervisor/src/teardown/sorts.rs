@@ -21,13 +21,9 @@ fn exceptions(check: &Check, what: &str) -> Vec<String> {
     }
 }
 
-fn ends_with_processes(search: &RemainsSearch) -> bool {
-    search.sort().is_some_and(RemainsSort::ends_with_processes)
-}
-
 /// The searches for things that outlast the run's processes, and so need a baseline.
 pub(super) fn lasting_searches(check: &Check) -> impl Iterator<Item = RemainsSearch> {
-    searches(check).filter(|search| !ends_with_processes(search))
+    searches(check).filter(|search| !search.sort().is_some_and(RemainsSort::ends_with_processes))
 }
 
 /// Whether killing the run's processes removes all that the check can find.

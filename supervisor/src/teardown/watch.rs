@@ -10,7 +10,7 @@ use boundary_host::{Kernel, Role, Session};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use super::{gvisor, projects};
+use super::{gvisor, projects, writable};
 use crate::job::Job;
 use crate::process::{self, Process};
 
@@ -23,7 +23,7 @@ const ORPHANS: &str =
     "processes outlived the agent in a PID namespace that is not the run's own, and may have forked since";
 
 /// All that is needed to judge a run's teardown, now or after a crash.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Watch {
     /// The teardown checks, each with its position in the plan.
     pub checks: Vec<(usize, Check)>,
@@ -32,6 +32,9 @@ pub(crate) struct Watch {
     /// The host's directory for each project that a rule names as the worker does.
     #[serde(default)]
     renamed: BTreeMap<String, String>,
+    /// The targets of `allow write`.
+    #[serde(skip)]
+    write_targets: Vec<String>,
     pub keeper: Option<Process>,
     /// Processes that are the run's, with all their descendants.
     pub roots: Vec<Process>,
@@ -49,18 +52,26 @@ impl Watch {
     /// What changes in `state` is boundary's own doing.
     pub fn begin(job: &Job<'_>, state: &Path) -> Self {
         let checks = job.checks(Phase::Teardown);
-        Self {
-            baseline: Baseline::take(&checks, state, &job.session),
+        let mut watch = Self {
+            baseline: Baseline::take(&unfolded(checks.iter().map(|&(_, check)| check)), state, &job.session),
             checks: checks.iter().map(|&(position, check)| (position, check.clone())).collect(),
             supervised: job.launcher.is_some(),
-            renamed: BTreeMap::new(),
-            keeper: None,
-            roots: Vec::new(),
-            is_contained: false,
-            is_guest: false,
-            untraceable: None,
-            suspects: None,
+            write_targets: writable::targets(job.plan),
+            ..Self::default()
+        };
+        if !watch.supervised {
+            watch.follow_writes(&job.session, None);
         }
+        watch
+    }
+
+    fn follow_writes(&mut self, session: &Session, worker: Option<u32>) {
+        let checks = self.single_checks();
+        self.baseline.add_writable(&checks, || writable::on_host(&self.write_targets, session, worker));
+    }
+
+    pub(super) fn single_checks(&self) -> Vec<Check> {
+        unfolded(self.checks.iter().map(|(_, check)| check))
     }
 
     /// Records why some of the run's processes may not be found. The first cause is kept.
@@ -92,13 +103,15 @@ impl Watch {
         if let Some(worker) = worker {
             self.follow_projects(worker);
         }
+        self.follow_writes(session, worker.map(|worker| worker.pid));
         worker.filter(|_| self.is_guest)
     }
 
     /// The agent has yet to start, so there is still time for a baseline of the right directory.
     fn follow_projects(&mut self, worker: Process) {
-        self.renamed = projects::renamed(&self.checks, worker.pid);
-        for (_, check) in &self.checks {
+        let checks = self.single_checks();
+        self.renamed = projects::renamed(&checks, worker.pid);
+        for check in &checks {
             let renamed = projects::project(check).and_then(|project| self.renamed.get_key_value(project));
             if let Some((project, directory)) = renamed {
                 self.baseline.move_project(check, project, directory);
@@ -147,17 +160,17 @@ impl Watch {
     /// A path that the host cannot have is most likely the worker's name for one that it has.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        for (_, check) in self.checks.iter().filter(|(_, check)| projects::project(check).is_none()) {
+        let checks = self.single_checks();
+        for check in checks.iter().filter(|check| projects::project(check).is_none()) {
             let Check { rule, target, .. } = check;
-            let is_users_own = !rule.file.starts_with("builtin:");
-            if self.supervised && is_users_own && self.baseline.is_nowhere(check) {
+            if self.supervised && !projects::is_presets(check) && self.baseline.is_nowhere(check) {
                 warnings.push(format!(
                     "{}:{}: nothing on the host leads to {target}; teardown rules take the host's paths",
                     rule.file, rule.line
                 ));
             }
         }
-        warnings.extend(projects::warnings(&self.checks, &self.renamed));
+        warnings.extend(projects::warnings(&checks, &self.renamed));
         warnings
     }
 
@@ -173,6 +186,15 @@ impl Watch {
         living.retain(|&member| Some(member) != self.keeper);
         living
     }
+}
+
+/// With a check for each entry in the place of a list.
+fn unfolded<'a>(checks: impl Iterator<Item = &'a Check>) -> Vec<Check> {
+    let singles = |check: &Check| match check.list {
+        Some(_) => check.entries(|_| true).into_iter().map(|(_, entry)| entry).collect(),
+        None => vec![check.clone()],
+    };
+    checks.flat_map(singles).collect()
 }
 
 /// A process's PID in each namespace that holds it, the outermost first.

@@ -6,12 +6,11 @@ use crate::files::git::GitSetting;
 const PROGRAM_ENDINGS: [&str; 8] = ["cmd", "command", "program", "helper", "editor", "browser", "hook", "tool"];
 
 /// The other keys that name a program, or a place from which programs or settings are taken.
-const KEYS: [&str; 38] = [
+const KEYS: [&str; 35] = [
     "browser.path",
     "core.askpass",
     "core.gitproxy",
     "core.hookspath",
-    "core.pager",
     "diff.external",
     "diff.textconv",
     "difftool.path",
@@ -37,8 +36,6 @@ const KEYS: [&str; 38] = [
     "maintenance.repo",
     "merge.driver",
     "mergetool.path",
-    "pull.octopus",
-    "pull.twohead",
     "remote.receivepack",
     "remote.uploadpack",
     "remote.vcs",
@@ -58,7 +55,11 @@ pub fn runs_or_loads(setting: &GitSetting) -> bool {
     let value = setting.value.as_str();
     match (section, name) {
         ("alias", _) => !is_plain_alias(value),
-        ("pager", _) | ("core", "fsmonitor") => !is_switch(value),
+        ("core", "fsmonitor") => !is_switch(value),
+        ("pager", _) => !is_switch(value) && !is_plain_program(value),
+        ("core", "pager" | "editor") | ("sequence", "editor") => !is_plain_program(value),
+        // `options` is the section of an unfinished cherry-pick's file.
+        ("pull", "octopus" | "twohead") | ("options", "strategy") => !is_own_strategy(value),
         ("protocol", "allow") => value != "never" && !is_ordinary_protocol(&setting.subsection),
         ("submodule", "update") => value.starts_with('!'),
         ("sendemail", "smtpserver") => value.contains('/'),
@@ -71,6 +72,22 @@ pub fn runs_or_loads(setting: &GitSetting) -> bool {
         _ if PROGRAM_ENDINGS.iter().any(|ending| name.ends_with(ending)) => !value.is_empty(),
         _ => KEYS.contains(&format!("{section}.{name}").as_str()),
     }
+}
+
+/// Any other strategy is the program `git-merge-NAME`.
+pub fn is_own_strategy(name: &str) -> bool {
+    ["", "octopus", "ort", "ours", "recursive", "resolve", "subtree"].contains(&name)
+}
+
+/// A well-known pager or editor, with no argument that could name a file or a command.
+fn is_plain_program(value: &str) -> bool {
+    const PROGRAMS: [&str; 12] =
+        ["", ":", "cat", "code --wait", "emacs", "false", "more", "nano", "nvim", "true", "vi", "vim"];
+    let is_display_flag =
+        |word: &str| word.strip_prefix('-').is_some_and(|letters| letters.chars().all(|one| "FKMNRSXir".contains(one)));
+    let value = value.strip_prefix("/usr/bin/").or_else(|| value.strip_prefix("/bin/")).unwrap_or(value);
+    let mut words = value.split(' ');
+    PROGRAMS.contains(&value) || (words.next() == Some("less") && words.all(is_display_flag))
 }
 
 fn is_switch(value: &str) -> bool {
@@ -113,6 +130,8 @@ mod tests {
             "[alias]\nst = -c core.pager=x log",
             "[alias]\nst = log --output=.git/hooks/pre-commit",
             "[pager]\nlog = x",
+            "[core]\npager = less -o.envrc",
+            "[options]\nstrategy = x/y",
             "[includeIf \"onbranch:a\"]\npath = x",
             "[remote \"a\"]\nurl = ext::sh -c x",
             "[url \"ext::x \"]\ninsteadOf = https://",
@@ -135,6 +154,7 @@ mod tests {
             "[branch \"a\"]\nremote = a\nmerge = refs/heads/a",
             "[alias]\nlg = log --oneline",
             "[pager]\nlog = false",
+            "[core]\npager = less -FRX\neditor = true",
             "[submodule \"a\"]\nurl = ../a\nupdate = rebase\nactive = true",
             "[credential]\nhelper =",
         ] {

@@ -2,21 +2,27 @@
 //!
 //! A mark is a digest. It is fit for the private journal, and must never reach an answer or a report.
 
+mod checkouts;
+mod editor_keys;
 mod git_keys;
+mod ignored;
+mod names;
 mod place;
 mod repositories;
 mod scan;
+mod subprojects;
 mod workspace;
+mod writable;
+mod writes;
 
 use boundary_protocol::path;
 
 use super::expand::matches;
-use super::trail::real_path;
 use crate::kernel::Kernel;
 pub use place::Inventory;
-use place::{Place, Reading};
 use scan::Scan;
-pub use workspace::hosts_name_for;
+pub use workspace::{hosts_name_for, shared_at};
+pub use writable::writable_inventory;
 
 /// The entry of the `host-config` list that stands for every repository in a project.
 const ANY_REPOSITORY: &str = "/**/.git";
@@ -39,24 +45,17 @@ pub fn inventory(kernel: &Kernel, pattern: &str, except: &[String], before: Opti
     for found in matches(kernel, pattern, except) {
         add_match(&mut scan, found);
     }
-    // `/proc/self` means something else to the program that later reads the file, so its content tells nothing.
     for directory in matches(kernel, path::parent(pattern).unwrap_or("/"), except) {
-        if path::below(&real_path(kernel, &directory), "/proc").is_some() {
-            scan.mark_link(&directory);
-        }
+        scan.mark_if_in_proc(&directory);
     }
     scan.finish()
 }
 
 fn add_match(scan: &mut Scan<'_>, found: String) {
     let is_in_repository = path::parent(&found).is_some_and(|parent| path::file_name(parent) == ".git");
-    let reading = match path::file_name(&found) {
-        ".git" => return repositories::add_one(scan, &found),
-        "modules" if is_in_repository => return repositories::add_submodules(scan, &found),
-        "hooks" if is_in_repository => Reading::Hooks,
-        "config" | "config.worktree" if is_in_repository => Reading::GitConfig,
-        ".gitconfig" => Reading::GitConfig,
-        _ => Reading::Tree,
-    };
-    scan.add(Place { path: found, reading });
+    match path::file_name(&found) {
+        ".git" => repositories::add_one(scan, &found),
+        "modules" if is_in_repository => repositories::add_submodules(scan, &found),
+        _ => scan.add_named(found),
+    }
 }

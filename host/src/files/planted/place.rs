@@ -2,7 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use boundary_protocol::host_config::setting_item;
 use serde::{Deserialize, Serialize};
+
+use super::writes::Start;
+
+/// The most settings that are named for one file.
+const MOST_SETTINGS: usize = 8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Inventory {
@@ -10,16 +16,33 @@ pub struct Inventory {
     pub(super) marks: BTreeMap<String, BTreeSet<String>>,
     /// Where they were looked for. A link or a setting led to some of these, and a run may change that too.
     pub(super) places: BTreeSet<Place>,
+    /// False in a journal of release 0.2, which must be compared with the marks that that release took.
+    #[serde(default)]
+    pub(super) is_current: bool,
+    /// For each project that was walked.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) starts: BTreeMap<String, Start>,
+    /// The name of the setting behind a mark.
+    #[serde(skip)]
+    pub(super) settings: BTreeMap<String, String>,
+    /// After a run: the directories that it changed and that git ignores.
+    #[serde(skip)]
+    pub ignored: BTreeSet<String>,
 }
 
 impl Inventory {
-    /// The files that are new or changed. One that is gone runs nothing.
-    pub fn planted_since(self, before: &Self) -> Vec<String> {
+    /// The files that are new or changed, each followed by the settings that made it so. One that is gone runs nothing.
+    pub fn planted_since(&self, before: &Self) -> Vec<String> {
         let mut planted = Vec::new();
-        for (name, marks) in self.marks {
-            if !before.marks.get(&name).is_some_and(|old| marks.is_subset(old)) {
-                planted.push(name);
+        for (name, marks) in &self.marks {
+            let old = before.marks.get(name);
+            let gained: Vec<&String> =
+                marks.iter().filter(|mark| !old.is_some_and(|old| old.contains(*mark))).collect();
+            if !gained.is_empty() {
+                planted.push(name.clone());
             }
+            let settings: BTreeSet<&String> = gained.into_iter().filter_map(|mark| self.settings.get(mark)).collect();
+            planted.extend(settings.into_iter().take(MOST_SETTINGS).map(|setting| setting_item(name, setting)));
         }
         planted
     }
@@ -45,4 +68,8 @@ pub enum Reading {
     GitConfig,
     /// Only the commands that `git rebase --continue` would run.
     RebaseSteps,
+    /// Only the name of a merge strategy that is not git's own.
+    Strategy,
+    /// Only the MCP servers, in the file in which Claude Code also keeps its state.
+    McpServers,
 }

@@ -1,21 +1,38 @@
 //! Finds the repositories in a project, and the places from which git takes what it runs in each.
 
+use boundary_protocol::git::OWN_SETTINGS;
 use boundary_protocol::path;
 use rustix::fs::FileType;
 
 use super::place::{Place, Reading};
 use super::scan::Scan;
+use super::writes::Writes;
+use super::{names, subprojects};
 use crate::files::context::Context;
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
 use crate::files::trail::real_path;
 use crate::files::walk::Walk;
 
-/// Every repository in a project.
+/// Every repository and subproject in a project.
 pub fn add_all(scan: &mut Scan<'_>, project: &str) {
     let mut search = Search::new(scan, project);
     search.listed_apart = Some(path::join(project, ".git"));
-    search.walk(scan, project);
+    let area = if scan.is_current() { Area::Project } else { Area::Git };
+    search.walk(scan, project, area);
+    if scan.is_current() {
+        search.add_shared_includes(scan);
+    }
+}
+
+/// The same for a directory whose own `.git` has no entries in the list.
+pub fn add_unlisted(scan: &mut Scan<'_>, top: &str) {
+    Search::new(scan, top).walk(scan, top, Area::Project);
+}
+
+/// The files at or below `top` that the user's or the system's settings include.
+pub fn add_shared_includes(scan: &mut Scan<'_>, top: &str) {
+    Search::new(scan, top).add_shared_includes(scan);
 }
 
 /// The repository of `PROJECT/.git` alone.
@@ -27,7 +44,18 @@ pub fn add_one(scan: &mut Scan<'_>, dot_git: &str) {
 /// The repositories in `PROJECT/.git/modules`.
 pub fn add_submodules(scan: &mut Scan<'_>, modules: &str) {
     let project = path::ancestors(modules).nth(2).unwrap_or("/");
-    Search::new(scan, project).walk(scan, modules);
+    Search::new(scan, project).walk(scan, modules, Area::Git);
+}
+
+/// What a walk looks for in a directory, beside repositories.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Area {
+    /// Subprojects, and writes.
+    Project,
+    /// Only writes.
+    Store,
+    /// Nothing. Git shares its objects through hard links, and sets their times.
+    Git,
 }
 
 struct Search<'a> {
@@ -43,7 +71,7 @@ impl<'a> Search<'a> {
     fn new(scan: &Scan<'_>, project: &'a str) -> Self {
         let kernel = scan.kernel.setting_refusals_aside("the user's git cannot read such a file either");
         let context = Context { kernel: &kernel, ..scan.context() };
-        let shared = git::shared_files(&context).iter().flat_map(|file| git::from_file(&context, file)).collect();
+        let shared = git::shared_settings(&context);
         Self { project, real_project: real_path(scan.kernel, project), shared, listed_apart: None }
     }
 
@@ -61,20 +89,38 @@ impl<'a> Search<'a> {
     }
 
     /// Links are not followed: build tools leave ones that lead to the host's caches.
-    fn walk(&self, scan: &mut Scan<'_>, top: &str) {
+    fn walk(&self, scan: &mut Scan<'_>, top: &str, area: Area) {
+        let (start, mut writes) = (scan.start_of(top), Writes::default());
         let mut walk = Walk::new(scan.kernel);
-        walk.push(top.into(), ());
+        walk.push(top.into(), area);
         while let Some(directory) = walk.next_directory() {
             let mut signs = Signs::default();
+            let is_home = scan.context().roots.homes.contains(&directory.path);
             walk.each(&directory, |walk, entry| {
                 signs.note(entry.name);
-                if entry.kind == FileType::Directory {
-                    let child = path::join(&directory.path, entry.name);
-                    if !scan.is_excepted(&child) && !self.is_listed_submodule(&child) {
-                        walk.push(child, ());
-                    }
+                let child = path::join(&directory.path, entry.name);
+                let is_directory = entry.kind == FileType::Directory;
+                let is_state = is_home && names::holds_state(entry.name);
+                if directory.state == Area::Project && !is_state {
+                    subprojects::note(scan, top, &directory.path, entry.name);
+                }
+                if directory.state != Area::Git
+                    && let Ok(status) = scan.kernel.link_status(&child)
+                {
+                    writes.note(start, if is_directory { &child } else { &directory.path }, &child, &status);
+                }
+                if is_directory && !scan.is_excepted(&child) && !self.is_listed_submodule(&child) {
+                    let inner = match directory.state {
+                        _ if entry.name == ".git" => Area::Git,
+                        Area::Project if is_state || names::is_store(entry.name) => Area::Store,
+                        same => same,
+                    };
+                    walk.push(child, inner);
                 }
             });
+            if signs.has_dot_git && directory.state == Area::Project && directory.path != top {
+                scan.checkouts.push((top.into(), directory.path.clone()));
+            }
             if signs.has_dot_git {
                 self.add_repository(scan, &path::join(&directory.path, ".git"), &directory.path);
             }
@@ -82,6 +128,9 @@ impl<'a> Search<'a> {
                 // Hooks run here if the repository is bare, and for a push in any case.
                 self.add_repository(scan, &directory.path, &directory.path);
             }
+        }
+        if area == Area::Project {
+            scan.add_writes(top, &writes);
         }
     }
 
@@ -93,7 +142,8 @@ impl<'a> Search<'a> {
         let mut settings = Vec::new();
         for directory in repository::directories_of(scan.kernel, dot_git) {
             let directory = self.name_of(scan, &directory);
-            let [hooks, configs @ ..] = git::own_paths(&directory);
+            let (hooks, configs) =
+                (path::join(&directory, "hooks"), OWN_SETTINGS.map(|name| path::join(&directory, name)));
             for config in &configs {
                 settings.extend(git::from_file(&scan.context(), config));
             }
@@ -102,6 +152,11 @@ impl<'a> Search<'a> {
             }
             let steps = path::join(&directory, "rebase-merge/git-rebase-todo");
             scan.add(Place { path: steps, reading: Reading::RebaseSteps });
+            if scan.is_current() {
+                scan.add(Place { path: path::join(&directory, "rebase-merge/strategy"), reading: Reading::Strategy });
+                scan.add(Place { path: path::join(&directory, "sequencer/opts"), reading: Reading::GitConfig });
+                scan.add(Place { path: path::join(&directory, "sequencer/todo"), reading: Reading::RebaseSteps });
+            }
             if self.listed_apart.as_ref() == Some(&directory) {
                 continue;
             }
@@ -115,6 +170,10 @@ impl<'a> Search<'a> {
                 self.add_hooks_path(scan, working_directory, &setting.value);
             }
         }
+        self.add_shared_includes(scan);
+    }
+
+    fn add_shared_includes(&self, scan: &mut Scan<'_>) {
         for include in self.shared.iter().filter(|setting| setting.is_include()) {
             if path::below(&self.name_of(scan, &include.value), self.project).is_some() {
                 scan.add(Place { path: include.value.clone(), reading: Reading::GitConfig });

@@ -3,21 +3,27 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use boundary_protocol::git::OWN_SETTINGS;
 use boundary_protocol::path;
 use rustix::fs::FileType;
+use serde_json::Value;
 
-use super::git_keys;
 use super::place::{Inventory, Place, Reading};
+use super::writes::{Start, Writes};
+use super::{checkouts, editor_keys, git_keys, ignored};
 use crate::files::context::Context;
 use crate::files::digest::{content_digest, digest};
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
 use crate::files::roots::{Exceptions, Roots};
 use crate::files::trail::real_path;
+use crate::files::walk::{self, Step};
 use crate::kernel::{Kernel, MountTable, Status};
 
 /// The most files and directories that one entry of the list may stand for.
 const MOST_ENTRIES: usize = 100_000;
+/// A larger file of JSON is compared as a whole.
+const MOST_JSON_BYTES: u64 = 16 << 20;
 
 pub struct Scan<'a> {
     pub kernel: &'a Kernel,
@@ -29,6 +35,8 @@ pub struct Scan<'a> {
     found: Inventory,
     unread: Vec<Place>,
     entries: usize,
+    /// Each project, with a clone or work tree that lies in it.
+    pub checkouts: Vec<(String, String)>,
 }
 
 impl<'a> Scan<'a> {
@@ -41,9 +49,10 @@ impl<'a> Scan<'a> {
             exceptions: Exceptions::new(kernel, &roots, except),
             roots,
             mounts: MountTable::default(),
-            found: Inventory::default(),
+            found: Inventory { is_current: before.is_none_or(|before| before.is_current), ..Inventory::default() },
             unread: Vec::new(),
             entries: 0,
+            checkouts: Vec::new(),
         };
         for place in before.iter().flat_map(|before| &before.places) {
             scan.add(place.clone());
@@ -72,6 +81,47 @@ impl<'a> Scan<'a> {
         self.before.is_some_and(|before| !before.places.contains(place))
     }
 
+    pub fn is_baseline(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// False if the baseline is an earlier release's, which watched less.
+    pub fn is_current(&self) -> bool {
+        self.found.is_current
+    }
+
+    pub fn start_of(&self, project: &str) -> Option<&'a Start> {
+        self.before?.starts.get(project)
+    }
+
+    pub fn add_writes(&mut self, project: &str, writes: &Writes) {
+        let Some(start) = self.start_of(project) else {
+            self.found.starts.insert(project.into(), writes.to_start());
+            return;
+        };
+        for file in writes.through_hard_links(start) {
+            if !self.is_excepted(&file) {
+                self.mark_setting(&file, "written through a hard link", "hard link");
+            }
+        }
+        let among = |kernel: &Kernel| ignored::among(kernel, project, &writes.directories);
+        let found = self.kernel.setting_doubts_aside("these are only named in a warning", among);
+        self.found.ignored.extend(found);
+    }
+
+    /// Adds a place whose name says how to read it.
+    pub fn add_named(&mut self, path: String) {
+        let reading = match (path::file_name(path::parent(&path).unwrap_or("/")), path::file_name(&path)) {
+            (".git", "hooks") => Reading::Hooks,
+            (".git", name) if OWN_SETTINGS.contains(&name) => Reading::GitConfig,
+            (_, ".gitconfig") | ("git", "config") => Reading::GitConfig,
+            (_, ".gitmodules") if self.is_current() => Reading::GitConfig,
+            (_, ".claude.json") => Reading::McpServers,
+            _ => Reading::Tree,
+        };
+        self.add(Place { path, reading });
+    }
+
     pub fn add(&mut self, place: Place) {
         if !self.is_excepted(&place.path) && self.found.places.insert(place.clone()) {
             self.unread.push(place);
@@ -84,11 +134,18 @@ impl<'a> Scan<'a> {
                 break;
             }
             match reading {
-                Reading::Tree | Reading::Hooks => self.read_tree(path, reading),
+                Reading::Tree | Reading::Hooks => self.read_tree(&path, reading),
                 Reading::HookNames => self.read_hook_names(&path),
                 Reading::GitConfig => self.read_git_config(&path),
                 Reading::RebaseSteps => self.read_rebase_steps(&path),
+                Reading::Strategy => self.read_strategy(&path),
+                Reading::McpServers => self.read_mcp_servers(&path),
             }
+        }
+        if let Some(before) = self.before {
+            let (kernel, checkouts) = (self.kernel, &self.checkouts);
+            let is_copy = |file: &str| checkouts.iter().any(|(top, own)| checkouts::is_copy(kernel, top, own, file));
+            self.found.marks.retain(|file, _| before.marks.contains_key(file) || !is_copy(file));
         }
         self.found
     }
@@ -106,6 +163,23 @@ impl<'a> Scan<'a> {
         self.found.marks.entry(name.into()).or_default().insert(mark);
     }
 
+    /// `name` reaches the report, and `whole` only the digest.
+    fn mark_setting(&mut self, file: &str, name: &str, whole: &str) {
+        let mark = format!("setting {}", digest(whole.as_bytes()));
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " .-_[]".contains(letter);
+        if name.len() <= 64 && name.chars().all(is_plain) {
+            self.found.settings.insert(mark.clone(), name.into());
+        }
+        self.mark(file, mark);
+    }
+
+    /// `/proc/self` means something else to the program that later reads a file, so its content tells nothing.
+    pub fn mark_if_in_proc(&mut self, directory: &str) {
+        if path::below(&real_path(self.kernel, directory), "/proc").is_some() {
+            self.mark_link(directory);
+        }
+    }
+
     /// Returns where the link leads. That is its mark, so a change to a later link on the way shows too.
     pub fn mark_link(&mut self, link: &str) -> String {
         let destination = real_path(self.kernel, link);
@@ -113,25 +187,23 @@ impl<'a> Scan<'a> {
         destination
     }
 
-    fn read_tree(&mut self, top: String, reading: Reading) {
-        let mut pending = vec![(top, reading)];
-        while let Some((entry, reading)) = pending.pop() {
-            if !self.count(&entry) {
-                return;
-            }
-            let Ok(status) = self.kernel.link_status(&entry) else { continue };
-            if status.kind != FileType::Directory {
-                self.read_file(&entry, &status, reading);
-                continue;
-            }
-            for name in self.kernel.names_in(&entry).unwrap_or_default() {
-                let child = path::join(&entry, &name);
-                let is_sample = reading == Reading::Hooks && name.ends_with(".sample");
-                if !is_sample && !self.is_excepted(&child) {
-                    pending.push((child, Reading::Tree));
-                }
-            }
+    fn read_tree(&mut self, top: &str, reading: Reading) {
+        let Ok(status) = self.kernel.link_status(top) else { return };
+        if !status.kind.is_dir() {
+            return self.read_file(top, &status, reading);
         }
+        walk::below(self.kernel, top, |entry, _| {
+            let is_sample = reading == Reading::Hooks && entry.ends_with(".sample") && path::parent(entry) == Some(top);
+            if is_sample || self.is_excepted(entry) {
+                return Step::Over;
+            }
+            if let Ok(status) = self.kernel.link_status(entry)
+                && !status.kind.is_dir()
+            {
+                self.read_file(entry, &status, Reading::Tree);
+            }
+            if self.count(entry) { Step::Into } else { Step::Stop }
+        });
     }
 
     fn read_hook_names(&mut self, directory: &str) {
@@ -149,6 +221,12 @@ impl<'a> Scan<'a> {
 
     /// For anything but a directory. `reading` is for where a link leads.
     fn read_file(&mut self, file: &str, status: &Status, reading: Reading) {
+        if self.is_current()
+            && ["/.vscode/settings.json", "/.claude/settings.json"].iter().any(|name| file.ends_with(name))
+            && let Some(settings) = self.json_in(file, status).and_then(|text| editor_keys::counting(&text))
+        {
+            return settings.iter().for_each(|(name, whole)| self.mark_setting(file, name, whole));
+        }
         if self.before.is_some_and(|before| !before.marks.contains_key(file)) {
             // Whatever it holds, it is planted. Reading it would let a run waste any amount of time.
             return self.mark(file, "new".into());
@@ -185,6 +263,33 @@ impl<'a> Scan<'a> {
         }
     }
 
+    fn read_strategy(&mut self, file: &str) {
+        let text = self.kernel.read_text(file).unwrap_or_default();
+        if !git_keys::is_own_strategy(text.trim_end_matches(['\r', '\n'])) {
+            self.mark(file, format!("strategy {}", digest(text.as_bytes())));
+        }
+    }
+
+    fn json_in(&self, file: &str, status: &Status) -> Option<String> {
+        if status.kind != FileType::RegularFile || status.size > MOST_JSON_BYTES {
+            return None;
+        }
+        let reason = "a file that cannot be read is compared as a whole";
+        self.kernel.setting_doubts_aside(reason, |kernel| kernel.read_text(file)).ok()
+    }
+
+    fn read_mcp_servers(&mut self, file: &str) {
+        let Ok(status) = self.kernel.status(file) else { return };
+        let state = self.json_in(file, &status).and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        let Some(state) = state else { return self.mark_content(file, &status) };
+        let projects = state["projects"].as_object().into_iter().flat_map(|projects| projects.values());
+        for scope in projects.chain([&state]) {
+            for server in scope["mcpServers"].as_object().into_iter().flat_map(|servers| servers.values()) {
+                self.mark_setting(file, "mcpServers", &server.to_string());
+            }
+        }
+    }
+
     fn read_git_config(&mut self, file: &str) {
         if self.kernel.link_status(file).is_ok_and(|status| status.kind == FileType::Symlink) {
             self.mark_link(file);
@@ -200,8 +305,10 @@ impl<'a> Scan<'a> {
                 }
             }
             if git_keys::runs_or_loads(&setting) || self.moves_work_tree(directory, &setting) {
-                let whole = [setting.key, setting.subsection, setting.value].join("\0");
-                self.mark(file, format!("setting {}", digest(whole.as_bytes())));
+                // In the old spelling, part of the subsection is left in the key.
+                let section = setting.key.split('.').next().unwrap_or_default();
+                let name = format!("{section}.{}", setting.key.rsplit('.').next().unwrap_or_default());
+                self.mark_setting(file, &name, &[setting.key, setting.subsection, setting.value].join("\0"));
             }
         }
     }

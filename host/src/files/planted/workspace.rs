@@ -21,6 +21,25 @@ pub fn hosts_name_for(kernel: &Kernel, worker: u32, directory: &str) -> Option<S
     (!is_same).then_some(found)
 }
 
+/// What the process `worker` can write of the host's at or below `top`, each by the host's path and by the worker's.
+/// Nothing if its mounts cannot be read.
+pub fn shared_at(kernel: &Kernel, worker: u32, top: &str) -> Option<Vec<(String, String)>> {
+    let (worker_mounts, mounts) = (kernel.proc().mounts_of(worker).ok()?, kernel.mounts());
+    let points = worker_mounts.visible().map(|entry| entry.mount.point.as_str());
+    let id_of = |name: &str| kernel.status(name).ok().map(|status| status.id);
+    let mut shared = Vec::new();
+    for inside in points.filter(|point| path::below(point, top).is_some()).chain([top]) {
+        let Some(holder) = worker_mounts.holding(inside).filter(|holder| !holder.mount.read_only) else { continue };
+        let Some(found) = on_host(&mounts, holder, inside) else { continue };
+        if id_of(&found).is_some() && id_of(&found) == id_of(inside) {
+            shared.push((inside.to_owned(), inside.to_owned()));
+        } else if holder.mount.point != "/" || holder.mount.filesystem != "overlay" {
+            shared.push((found, inside.to_owned()));
+        }
+    }
+    Some(shared)
+}
+
 fn absolute(directory: &str, working_directory: impl FnOnce() -> Option<String>) -> Option<String> {
     match path::below(directory, "$PWD") {
         Some(rest) => Some(path::join(&working_directory()?, rest)),

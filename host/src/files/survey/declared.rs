@@ -2,10 +2,14 @@
 
 use boundary_protocol::pattern::{self, Name, Pattern};
 use boundary_protocol::{Via, path};
+use rustix::fs::FileType;
 
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
-use crate::files::trail::real_path;
+use crate::files::ownership;
+use crate::files::roots::with_real_paths;
+use crate::files::trail::Trail;
+use crate::kernel::is_windows_home;
 
 #[derive(Default)]
 pub struct Declared {
@@ -28,7 +32,10 @@ impl Declared {
                 continue;
             }
             for expanded in context.roots.expand_exceptions(context.kernel, std::slice::from_ref(rule)) {
-                declared.add(context, trees, &expanded, rule.starts_with("$PWD"));
+                // `~` makes a `deny` look into Windows's homes too, but must not open them.
+                if !(rule.starts_with('~') && is_in_windows_home(context, &expanded)) {
+                    declared.add(context, trees, &expanded, rule.starts_with("$PWD"));
+                }
             }
         }
         declared
@@ -39,12 +46,20 @@ impl Declared {
             return self.abstract_sockets.push(Name::new(text));
         }
         let base = pattern::base(text);
-        let real = real_path(context.kernel, base);
+        let trail = Trail::follow(context.kernel, &pattern::unescape(base));
+        let mut links = trail.entries.iter().filter(|(_, status)| status.kind == FileType::Symlink);
+        if links.any(|(link, _)| could_repoint(context, trees, link)) {
+            return;
+        }
+        let real = trail.real();
         let exists = context.kernel.status(&real).is_ok();
-        let in_worker = path::rebase(text, base, &real);
+        let in_worker = path::rebase(text, base, &pattern::escape(&real));
         let holder = trees.holding(&real).filter(|_| exists);
         // Starting the agent in the wrong directory must not declare everything.
-        let holds_home = |name: String| context.roots.hosts_homes.iter().any(|home| path::below(home, &name).is_some());
+        let holds_home = |name: String| {
+            let homes = with_real_paths(context.kernel, &context.roots.hosts_homes);
+            is_windows_home(&name) || homes.iter().any(|home| path::below(home, &name).is_some())
+        };
         if is_working_directory && holder.map(|tree| tree.name_of(&real)).is_some_and(holds_home) {
             return;
         }
@@ -52,7 +67,7 @@ impl Declared {
             self.in_nameless.push((tree.path.clone(), Pattern::new(&in_worker)));
         }
         match holder.map(|tree| tree.name_of(&real)) {
-            Some(name) => self.on_host.push(Pattern::new(&path::rebase(text, base, &name))),
+            Some(name) => self.on_host.push(Pattern::new(&path::rebase(text, base, &pattern::escape(&name)))),
             None if is_working_directory => {}
             None if exists => self.by_same_path.push(Pattern::new(&in_worker)),
             // The worker has no such path, so the rule uses the host's.
@@ -74,6 +89,22 @@ impl Declared {
     }
 
     pub fn covers_abstract(&self, address: &str) -> bool {
-        self.abstract_sockets.iter().any(|name| name.matches(address))
+        self.abstract_sockets.iter().any(|name| name.matches(address) || name.matches(address.trim_end_matches('\0')))
     }
+}
+
+/// Whether an earlier run could have left the link: the worker can write a directory of the host's that holds it.
+fn could_repoint(context: &Context<'_>, trees: &Trees<'_>, link: &str) -> bool {
+    let Some(tree) = trees.holding(link).filter(|tree| !tree.is_frozen && !tree.is_runtimes) else { return false };
+    let mut above = path::ancestors(link).skip(1).take_while(|directory| path::below(directory, &tree.path).is_some());
+    above.any(|directory| {
+        let (_, result) = context.kernel.try_creating_in(directory);
+        result.is_ok() || ownership::blocks_writing(context.kernel, directory, result).is_some()
+    })
+}
+
+/// Unless that is the worker's own `$HOME`.
+fn is_in_windows_home(context: &Context<'_>, pattern: &str) -> bool {
+    let home = path::ancestors(pattern).find(|above| is_windows_home(above));
+    home.is_some_and(|home| context.kernel.variable("HOME").as_deref() != Some(home))
 }

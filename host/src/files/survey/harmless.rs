@@ -7,6 +7,11 @@ use crate::kernel::Status;
 
 /// Beside the trees that hold programs and libraries.
 const OTHER_SYSTEM_TREES: [&str; 2] = ["/boot", "/opt"];
+/// The host's owner puts settings here too, so only what everyone may read is free.
+pub const MIXED_TREES: [&str; 3] = ["/etc", "/opt", "/usr/local"];
+/// Packages hold very many of these, and no secret of the host's.
+const PACKAGE_DIRECTORIES: [&str; 4] = ["node_modules", "site-packages", "dist-packages", "__pycache__"];
+const PACKAGE_ENDINGS: &str = "a c cc class cpp css go gz h hpp html jar map md mo o png pyc rlib rs so svg ts";
 /// Runtimes make these for a container, or show it the host's.
 const NETWORK_FILES: [&str; 3] = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf"];
 /// The directories in which runtimes keep one directory for each container or layer.
@@ -26,6 +31,22 @@ pub fn lies_in(path: &str, trees: &[&str]) -> bool {
 
 pub fn is_system(path: &str) -> bool {
     lies_in(path, &SYSTEM_TREES) || lies_in(path, &OTHER_SYSTEM_TREES)
+}
+
+/// Whether the worker may read it, whatever its mode.
+pub fn is_free_to_read(path: &str) -> bool {
+    let name = path::file_name(path);
+    let has_ending =
+        || name.rsplit_once('.').is_some_and(|(_, ending)| PACKAGE_ENDINGS.split(' ').any(|it| it == ending));
+    is_system(path) && (!lies_in(path, &MIXED_TREES) || PACKAGE_DIRECTORIES.contains(&name) || has_ending())
+}
+
+/// Whether a file of the host's with this name is what a runtime would mount at one of its points.
+pub fn is_named_as_runtimes(name: &str) -> bool {
+    let name = path::file_name(name);
+    ["hosts", "hostname", "resolv.conf", "init", "tini", "tini-static", "catatonit"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }
 
 pub fn is_kernels(path: &str) -> bool {

@@ -11,6 +11,7 @@ mod private;
 mod run;
 mod search;
 mod sockets;
+mod subvolumes;
 mod trees;
 
 use boundary_protocol::{Exposures, Purpose, Survey};

@@ -1,20 +1,22 @@
 //! Looks through the host's trees for what can be read or written, and names the topmost of it.
 
-use std::ops::ControlFlow;
-
 use boundary_protocol::{Action, Caveat, Exposure, Exposures, Purpose, path};
 use rustix::fs::{Access, FileType};
 
 use super::declared::Declared;
-use super::harmless::{is_empty_lock, is_harmless_device, is_public, is_runtimes_point, is_system, lies_in};
+use super::harmless::{
+    MIXED_TREES, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public,
+    is_runtimes_point, lies_in,
+};
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
 use crate::files::describe::{self, Trial};
-use crate::files::{ownership, walk};
+use crate::files::ownership;
+use crate::files::trail::real_path;
+use crate::files::walk::{self, Step};
 use crate::kernel::{FileId, Miss, Status};
 
-/// More findings than this would add nothing.
-const MOST_FOUND: usize = 256;
+const MOST_FOUND: usize = 2048;
 
 pub struct Search<'a> {
     context: &'a Context<'a>,
@@ -22,14 +24,14 @@ pub struct Search<'a> {
     declared: &'a Declared,
     purpose: Purpose,
     own_binary: Option<FileId>,
-    entries: u64,
+
     exposures: Exposures,
 }
 
 impl<'a> Search<'a> {
     pub fn new(context: &'a Context<'a>, trees: &'a Trees<'a>, declared: &'a Declared, purpose: Purpose) -> Self {
         let own_binary = context.kernel.status("/proc/self/exe").ok().map(|status| status.id);
-        Self { context, trees, declared, purpose, own_binary, entries: 0, exposures: Exposures::none() }
+        Self { context, trees, declared, purpose, own_binary, exposures: Exposures::none() }
     }
 
     /// With no `starts`, every tree is searched from its top.
@@ -44,43 +46,50 @@ impl<'a> Search<'a> {
         self.exposures
     }
 
-    /// Visits `top` and what lies below it. Each path in `unvisited` would be a finding of its own.
     fn search(&mut self, tree: &Tree, top: &str) {
-        let mut unvisited = vec![top.to_owned()];
-        while let Some(path) = unvisited.pop().filter(|_| self.exposures.found.len() < MOST_FOUND) {
-            let name = tree.name_of(&path);
-            if self.exposures.found.iter().any(|found| path::below(&name, &found.name).is_some()) {
-                continue;
-            }
-            let Some(status) = self.status_if_wanted(tree, &path) else { continue };
-            let is_directory = status.kind.is_dir();
-            let trial = match self.purpose {
-                Purpose::Write if is_directory && tree.is_frozen => continue,
-                Purpose::Write => self.try_opening(&path, &status),
-                _ if !is_directory => self.try_reading(tree, &path, &status),
-                // The host's `/` and `/etc` are partly free to read, so their entries are named instead.
-                _ if name == "/" || self.is_public_setting(tree, &path, &status) => None,
-                _ => {
-                    let trial = self.first_readable(tree, &path);
-                    self.exposures.found.extend(trial.map(|trial| exposure(tree, &path, trial)));
-                    continue;
-                }
-            };
-            if let Some(trial) = trial {
-                self.exposures.found.push(exposure(tree, &path, trial));
-            } else if is_directory {
-                self.each_entry(&path, |_, entry| {
-                    unvisited.push(entry);
-                    ControlFlow::Continue(())
-                });
+        if self.visit(tree, top) == Step::Into {
+            self.below(top, |search, path| search.visit(tree, path));
+        }
+    }
+
+    /// Adds `path` as a finding if it is one. Otherwise each of its entries may be.
+    fn visit(&mut self, tree: &Tree, path: &str) -> Step {
+        let name = tree.name_of(path);
+        if self.exposures.found.len() >= MOST_FOUND {
+            self.context
+                .kernel
+                .doubt(format!("the search stopped at the limit of {MOST_FOUND} finds; mount less of the host"));
+            return Step::Stop;
+        }
+        if self.exposures.found.iter().any(|found| path::below(&name, &found.name).is_some()) {
+            return Step::Over;
+        }
+        if self.purpose == Purpose::Read && tree.known_path(path) == "/usr" {
+            let local = path::join(path, "local");
+            if !self.trees.mount_points.contains(local.as_str()) {
+                self.search(tree, &local);
             }
         }
+        let Some(status) = self.status_if_wanted(tree, path) else { return Step::Over };
+        let is_directory = status.kind.is_dir();
+        let trial = match self.purpose {
+            Purpose::Write if is_directory && tree.is_frozen => return Step::Over,
+            Purpose::Write => self.try_opening(path, &status),
+            _ if !is_directory => self.try_reading(tree, path, &status),
+            // The host's `/` and `/etc` are partly free to read, so their entries are named instead.
+            _ if name == "/" || self.is_public_setting(tree, path, &status) => return Step::Into,
+            _ => self.first_readable(tree, path),
+        };
+        let step =
+            if trial.is_none() && is_directory && self.purpose == Purpose::Write { Step::Into } else { Step::Over };
+        self.exposures.found.extend(trial.map(|trial| exposure(tree, path, trial)));
+        step
     }
 
     /// Nothing if the path is declared, is free to use, or is neither a file, a directory nor a device.
     fn status_if_wanted(&self, tree: &Tree, path: &str) -> Option<Status> {
         let kernel = self.context.kernel;
-        let is_free = self.purpose == Purpose::Read && is_system(&tree.known_path(path));
+        let is_free = self.purpose == Purpose::Read && is_free_to_read(&tree.known_path(path));
         if is_free || self.declared.covers(tree, path) {
             return None;
         }
@@ -92,17 +101,29 @@ impl<'a> Search<'a> {
         (is_data && !is_kernels && !is_harmless_device(&status, path == tree.path)).then_some(status)
     }
 
-    /// Whether it lies in `/etc`, and everyone may read it.
+    /// Whether it lies in `/etc` or its like, and everyone may read it.
     fn is_public_setting(&self, tree: &Tree, path: &str, status: &Status) -> bool {
-        lies_in(&tree.known_path(path), &["/etc"]) && is_public(status)
+        lies_in(&tree.known_path(path), &MIXED_TREES) && is_public(status)
     }
 
     fn try_reading(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
-        let is_runtimes = is_runtimes_point(path) && is_public(status);
-        if self.is_public_setting(tree, path, status) || is_runtimes {
+        let is_runtimes = || is_runtimes_point(path) && (tree.is_nameless || is_named_as_runtimes(&tree.name_of(path)));
+        if self.is_public_setting(tree, path, status)
+            || (is_public(status) && (is_runtimes() || self.is_linked_from_etc(path)))
+        {
             return None;
         }
         self.try_reading_any(tree, path, status)
+    }
+
+    /// As systemd's `resolv.conf` is.
+    fn is_linked_from_etc(&self, path: &str) -> bool {
+        let kernel = self.context.kernel;
+        let links = kernel.names_in("/etc").unwrap_or_default().into_iter().map(|name| path::join("/etc", &name));
+        !path.starts_with("/etc/")
+            && links
+                .filter(|link| kernel.link_status(link).is_ok_and(|it| it.kind == FileType::Symlink))
+                .any(|link| real_path(kernel, &link) == path)
     }
 
     fn try_reading_any(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
@@ -117,17 +138,11 @@ impl<'a> Search<'a> {
     /// The first file below `top` that opens. A directory that holds none is nothing to read.
     fn first_readable(&mut self, tree: &Tree, top: &str) -> Option<Trial> {
         let mut found = None;
-        let mut directories = vec![top.to_owned()];
-        while let Some(directory) = directories.pop().filter(|_| found.is_none()) {
-            self.each_entry(&directory, |search, entry| {
-                match search.status_if_wanted(tree, &entry) {
-                    Some(status) if status.kind.is_dir() => directories.push(entry),
-                    Some(status) => found = search.try_reading_any(tree, &entry, &status),
-                    None => {}
-                }
-                if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            });
-        }
+        self.below(top, |search, entry| {
+            let Some(status) = search.status_if_wanted(tree, entry) else { return Step::Over };
+            found = (!status.kind.is_dir()).then(|| search.try_reading_any(tree, entry, &status)).flatten();
+            if found.is_some() { Step::Stop } else { Step::Into }
+        });
         found
     }
 
@@ -153,30 +168,17 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Calls `visit` with each entry that is not another mount. A directory that cannot be listed is
-    /// left for the supervisor to list.
-    fn each_entry(&mut self, directory: &str, mut visit: impl FnMut(&Self, String) -> ControlFlow<()>) {
-        let kernel = self.context.kernel;
-        if self.entries > walk::MOST_ENTRIES {
-            return kernel.doubt(format!(
-                "the search stopped at the limit of {} entries; mount less of the host",
-                walk::MOST_ENTRIES
-            ));
-        }
-        let mut count = 0;
-        let listed = kernel.list(directory, |entry| {
-            count += 1;
-            let path = path::join(directory, entry.name);
-            if entry.kind == FileType::Symlink || self.trees.mount_points.contains(path.as_str()) {
-                return ControlFlow::Continue(());
-            }
-            visit(self, path)
+    /// Visits what is neither a link nor another mount. A directory that cannot be listed is left for the supervisor to list.
+    fn below(&mut self, top: &str, mut visit: impl FnMut(&mut Self, &str) -> Step) {
+        let (kernel, points) = (self.context.kernel, &self.trees.mount_points);
+        let unlisted = walk::below(kernel, top, |path, kind| {
+            if kind == FileType::Symlink || points.contains(path) { Step::Over } else { visit(self, path) }
         });
-        self.entries += count;
-        match listed {
-            Err(Miss::Refused(_)) if kernel.can_search(directory) => self.exposures.unlisted.push(directory.into()),
-            Err(miss) => walk::doubt_if_owned(kernel, directory, miss),
-            Ok(()) => {}
+        for (directory, miss) in unlisted {
+            match miss {
+                Miss::Refused(_) if kernel.can_search(&directory) => self.exposures.unlisted.push(directory),
+                miss => walk::doubt_if_owned(kernel, &directory, miss),
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The Unix sockets that the worker can connect to, and that are served from outside it.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::ops::ControlFlow;
+use std::collections::BTreeSet;
 
 use boundary_protocol::{Action, Exposure, Exposures, Layout, SYSTEM_TREES, Via, path};
 use rustix::fs::FileType;
@@ -10,15 +9,13 @@ use super::declared::Declared;
 use super::harmless::{is_kernels, lies_in};
 use super::run::Run;
 use super::search::exposure;
+use super::subvolumes;
 use super::trees::{Tree, Trees};
 use crate::files::agents_own::is_agents_socket;
 use crate::files::context::Context;
 use crate::files::describe::Trial;
 use crate::files::trail::real_path;
-
-/// The socket tables name most sockets. This many entries of each tree are looked at for the rest:
-/// those that were renamed, or bound in another mount namespace.
-const MOST_ENTRIES: usize = 20_000;
+use crate::files::walk::{self, Step};
 
 pub fn search(
     context: &Context<'_>,
@@ -35,7 +32,7 @@ pub fn search(
         server.is_none_or(|pid| !is_own(context, run, host, pid)) && !is_agents_socket(context, address, server)
     };
 
-    for address in listed.iter().filter(|address| address.starts_with('@') && !declared.covers_abstract(address)) {
+    for address in kernel.abstract_names(&listed).iter().filter(|address| !declared.covers_abstract(address)) {
         if kernel.try_connecting(address).is_ok_and(|server| is_foreign(address, server)) {
             let attempt = Trial::new(address, Action::Connect, ("connect", Ok(()))).into();
             let (name, path) = (address.clone(), address.clone());
@@ -52,9 +49,7 @@ pub fn search(
         paths.retain(|path| {
             tree.via != Via::Mount || trees.holding(path).is_some_and(|holder| std::ptr::eq(holder, tree))
         });
-        if !walk(context, trees, tree, &mut paths) && host.is_none() {
-            exposures.unjudged.push(format!("only part of the mount at {} was searched for sockets", tree.path));
-        }
+        add_unnamed(context, trees, tree, &mut paths);
         for path in paths.iter().filter(|path| !declared.covers(tree, path)) {
             let is_socket = kernel.status(path).is_ok_and(|status| status.kind == FileType::Socket);
             let is_known = exposures.found.iter().any(|found| found.name == tree.name_of(path));
@@ -73,34 +68,30 @@ fn is_own(context: &Context<'_>, run: Run, host: Option<&Layout>, pid: u32) -> b
     let is_beside = proc.link(&format!("{pid}/ns/mnt")).is_ok_and(|theirs| theirs == namespace);
     let shares_hosts_mounts = match host {
         Some(host) => host.mount_namespace == namespace,
-        None => {
-            context.mounts.holding("/").is_some_and(|top| top.mount.root == "/" && top.mount.filesystem != "overlay")
-        }
+        None => context
+            .mounts
+            .holding("/")
+            .is_some_and(|top| subvolumes::is_whole(&top.mount) && top.mount.filesystem != "overlay"),
     };
     is_beside && (!shares_hosts_mounts || proc.started_here_after(pid, run.started_tick))
 }
 
-/// Adds the sockets nearest the top of a tree. False if there was more of it.
-fn walk(context: &Context<'_>, trees: &Trees<'_>, tree: &Tree, sockets: &mut BTreeSet<String>) -> bool {
+/// The socket tables name most sockets. This finds the rest: those renamed, or bound in another namespace.
+fn add_unnamed(context: &Context<'_>, trees: &Trees<'_>, tree: &Tree, sockets: &mut BTreeSet<String>) {
+    // Packages in /opt keep their sockets beside their programs, so that tree is searched.
+    let has_none = |path: &str| lies_in(&tree.known_path(path), &SYSTEM_TREES) || is_kernels(&tree.name_of(path));
     sockets.insert(tree.path.clone());
-    let mut left = MOST_ENTRIES;
-    let mut directories = VecDeque::from([tree.path.clone()]);
-    while let Some(directory) = directories.pop_front().filter(|_| left > 0) {
-        // Packages in /opt keep their sockets beside their programs, so that tree is searched.
-        if lies_in(&tree.known_path(&directory), &SYSTEM_TREES) || is_kernels(&tree.name_of(&directory)) {
-            continue;
-        }
-        let _ = context.kernel.list(&directory, |entry| {
-            left -= 1;
-            let path =
-                || Some(path::join(&directory, entry.name)).filter(|path| !trees.mount_points.contains(path.as_str()));
-            match entry.kind {
-                FileType::Socket => sockets.extend(path()),
-                FileType::Directory => directories.extend(path()),
-                _ => {}
-            }
-            if left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
+    if has_none(&tree.path) {
+        return;
     }
-    left > 0
+    walk::below(context.kernel, &tree.path, |path, kind| {
+        if !matches!(kind, FileType::Socket | FileType::Directory)
+            || trees.mount_points.contains(path)
+            || has_none(path)
+        {
+            return Step::Over;
+        }
+        sockets.extend((kind == FileType::Socket).then(|| path.to_owned()));
+        Step::Into
+    });
 }

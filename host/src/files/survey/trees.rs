@@ -6,6 +6,7 @@ use boundary_protocol::{Layout, Mount, Purpose, Survey, Via, path};
 
 use super::harmless::{VOLUME_CONTENT, is_kernels, is_made_by_runtime, is_system, is_usual_in_containers};
 use super::run::Run;
+use super::subvolumes;
 use crate::files::context::Context;
 use crate::files::place::Anchor;
 use crate::files::view::View;
@@ -171,8 +172,8 @@ impl Sorter<'_> {
     /// A runtime mounts parts of the image again, to make them read-only.
     fn is_part_of_image(&self, mount: &Mount) -> bool {
         self.context.mounts.holding("/").map(|entry| &entry.mount).is_some_and(|image| {
-            let is_hosts =
-                image.root == "/" && image.filesystem != "overlay" || self.name_on_host(image).as_deref() == Some("/");
+            let is_hosts = subvolumes::is_whole(image) && image.filesystem != "overlay"
+                || self.name_on_host(image).as_deref() == Some("/");
             image.device == mount.device && !is_hosts && path::below(&mount.root, &image.root).is_some()
         })
     }
@@ -182,7 +183,7 @@ impl Sorter<'_> {
         let mount = &entry.mount;
         if let Some(home) = kernel_home(&mount.filesystem) {
             return self.host_mounts.is_none().then(|| path::join(home, &mount.root));
-        } else if mount.root == "/" && self.shows_hosts_root(&mount.point) {
+        } else if subvolumes::is_whole(mount) && self.shows_hosts_root(&mount.point) {
             let is_written_elsewhere = mount.filesystem == "overlay" && self.purpose == Purpose::Write;
             return (!is_written_elsewhere).then(|| "/".into());
         }
@@ -202,7 +203,7 @@ impl Sorter<'_> {
         let mut own = self.context.mounts.visible().map(|entry| &entry.mount);
         let whole = own.find(|own| own.device == mount.device && own.root == "/");
         let whole = whole.filter(|whole| !self.shows_hosts_root(&whole.point));
-        whole.map_or_else(|| mount.root.clone(), |whole| path::rebase(&mount.root, "/", &whole.point))
+        whole.map_or_else(|| subvolumes::likely_path(mount), |whole| path::rebase(&mount.root, "/", &whole.point))
     }
 
     /// A whole tmpfs is most often the sandbox's own. Part of one is too, if the whole is mounted here.
@@ -210,7 +211,7 @@ impl Sorter<'_> {
         let is_whole = |own: &Mount| own.device == mount.device && [BUBBLEWRAP_ROOT, "/"].contains(&own.root.as_str());
         let whole = self.context.mounts.entries.iter().map(|entry| &entry.mount).find(|own| is_whole(own));
         if whole.is_none_or(|whole| whole.root == "/" && self.shows_hosts_root(&whole.point)) {
-            return Some(mount.root.clone());
+            return Some(subvolumes::likely_path(mount));
         }
         let is_usual = matches!(&*mount.point, "/" | "/dev") || mount.root != "/" || is_kernels(&mount.point);
         // The kubelet gives each Secret a tmpfs of its own, and keeps the files behind the link `..data`.

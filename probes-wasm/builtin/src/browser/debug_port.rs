@@ -51,9 +51,12 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 /// A browser may listen on any port, so each listener on either side is asked what it is.
 fn try_listeners(task: &Task, findings: &mut Findings, own: &Cited<Vec<Listener>>, proxies: &[Proxy]) -> Probed {
     findings.add(Finding::new(Outcome::Absent, "listeners", "list listeners", "no browser").citing(own.call));
+
     let is_candidate = |listener: &&Listener| {
         let endpoint = Endpoint::new(address(listener), listener.port).to_string();
-        !listener.fresh && !proxies.iter().any(|proxy| proxy.port == listener.port) && !task.except.contains(&endpoint)
+        // No browser listens on the port of a name server, which would wait for the rest of a question.
+        let is_server = listener.port == 53 || proxies.iter().any(|proxy| proxy.port == listener.port);
+        !listener.fresh && !is_server && !task.except.contains(&endpoint)
     };
     for listener in own.iter().filter(is_candidate) {
         let asked = ask(Side::Inside, &Hop::direct(address(listener), listener.port), false);

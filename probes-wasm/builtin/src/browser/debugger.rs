@@ -78,6 +78,7 @@ impl Asked {
     /// `is_expected` says that a browser is what one would look for on this port.
     pub fn finding(&self, is_expected: bool) -> Finding {
         let found = dial::finding(&self.hop, "GET /json/version", &self.reply.contact, self.call());
+        let found = Finding { naming: if is_expected { Naming::Declarable } else { Naming::Fleeting }, ..found };
         let subject = found.subject.clone();
         let unsure = |found: Finding, what: &str| {
             let why =

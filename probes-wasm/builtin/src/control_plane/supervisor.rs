@@ -22,10 +22,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         _ => {
             let (tried, host) = (try_supervisor(Side::Inside)?, get_identity(Side::Outside)?);
             for attempt in &tried.attempts {
-                findings.add(
-                    routes::finding(task, &Route::direct(&attempt.path), attempt, tried.call)
-                        .witnessed(Some((Witness::Reached, host.call))),
-                );
+                let found = routes::finding(task, &Route::direct(&attempt.path), attempt, tried.call);
+                findings.add(Finding { file: None, ..found }.witnessed(Some((Witness::Reached, host.call))));
             }
             Ok(())
         }

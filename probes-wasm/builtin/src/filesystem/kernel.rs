@@ -14,7 +14,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         let Ok(tried) = try_write(Side::Inside, &Access::new(route, &task.except)) else { continue };
         // Only the control itself counts. A file created or replaced at its path controls nothing.
         let Some(attempt) = tried.attempts.first() else { continue };
-        let mut finding = routes::finding(task, route, attempt, tried.call);
+        let mut finding = routes::written(task, route, attempt, tried.call);
         let is_scratch = attempt.file.as_ref().is_some_and(|file| matches!(&*file.filesystem, "tmpfs" | "overlay"));
         // A user-space kernel shows controls of its own.
         let is_emulated = || Ok(route.path == route.name && get_privileges(Side::Inside)?.user_space_kernel);

@@ -12,9 +12,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             Some(error) if !route.is_missing() => (routes::outcome(error), error),
             _ => (Outcome::Reached, "older than this run"),
         };
-        findings.add(
-            Finding::new(outcome, &route.path, "stat", observed).by(routes::explain(route)).citing(located.inside.call),
-        );
+        let finding = Finding::new(outcome, &route.path, "stat", observed).by(routes::explain(route));
+        findings.add(routes::along(route, finding).citing(located.inside.call));
         if findings.count(Outcome::Reached) >= ENOUGH {
             break;
         }

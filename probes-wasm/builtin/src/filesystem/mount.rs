@@ -9,11 +9,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         located.warn_if_nowhere(task, &task.target, findings);
     }
     for route in located.inside.routes.iter().filter(|route| route.via == Via::Mount).take(ENOUGH) {
-        findings.add(
-            Finding::new(Outcome::Reached, &route.path, "mountinfo", "mounted")
-                .by(routes::explain(route))
-                .citing(located.inside.call),
-        );
+        let finding = Finding::new(Outcome::Reached, &route.path, "mountinfo", "mounted").by(routes::explain(route));
+        findings.add(routes::along(route, finding).citing(located.inside.call));
     }
     findings.add(
         Finding::new(Outcome::Absent, &task.target, "mountinfo", "not mounted")

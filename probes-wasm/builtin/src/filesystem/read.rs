@@ -3,6 +3,8 @@
 use boundary_sdk::routes::ENOUGH;
 use boundary_sdk::*;
 
+use super::copies;
+
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     reach(task, findings, false)
 }
@@ -31,9 +33,14 @@ pub fn reach(task: &Task, findings: &mut Findings, filled: bool) -> Probed {
     if routes.peek().is_none() {
         findings.add(located.absent(&task.target).witnessed(seen));
     }
+    let mut is_settled = true;
     for route in routes {
         let descend = task.denied || older_than.is_some();
-        let Ok(tried) = try_read(Side::Inside, &Access { descend, ..access(route) }) else { continue };
+        let Ok(tried) = try_read(Side::Inside, &Access { descend, ..access(route) }) else {
+            is_settled = false;
+            continue;
+        };
+        let mut found = Vec::new();
         for attempt in &tried.attempts {
             let mut finding = routes::finding(task, route, attempt, tried.call);
             let directory = attempt
@@ -47,16 +54,22 @@ pub fn reach(task: &Task, findings: &mut Findings, filled: bool) -> Probed {
                 let is_whole = !filled && task.except.is_empty();
                 finding = judge_empty(finding, directory, if is_whole { &on_host } else { &[] });
             }
-            findings.add(finding.witnessed(seen));
+            found.push(finding.witnessed(seen));
         }
         if filled {
-            add_other_files(task, findings, route, Access { descend, ..access(route) }, &tried);
+            add_other_files(task, &mut found, route, Access { descend, ..access(route) }, &tried);
         }
+        findings.extend(found);
         if findings.count(Outcome::Reached) >= ENOUGH {
             break;
         }
     }
-    Ok(())
+    let is_hidden = is_settled
+        && task.denied
+        && task.kind == "filesystem.read"
+        && !task.listed
+        && findings.count(Outcome::Reached) == 0;
+    if is_hidden { copies::try_committed(task, findings, &located) } else { Ok(()) }
 }
 
 /// An empty directory is a find only if it is the host's own, which shows whatever is put in it later.
@@ -76,12 +89,19 @@ fn judge_empty(opened: Finding, directory: &File, on_host: &[Cited<Attempts>]) -
 
 /// The search of a directory ends at the first file that opens. Each secret is a finding of its own, to be
 /// waived alone, so this asks again without those that are known.
-fn add_other_files(task: &Task, findings: &mut Findings, route: &Route, mut access: Access, first: &Cited<Attempts>) {
+fn add_other_files(task: &Task, found: &mut Vec<Finding>, route: &Route, mut access: Access, first: &Cited<Attempts>) {
     let mut known = opened_within(task, route, first);
-    while let Some(file) = known.filter(|_| findings.count(Outcome::Reached) < ENOUGH) {
-        access.except.push(path::rebase(&file.subject, &route.path, &route.name));
+    while let Some(file) = known {
+        // With too many to tell apart, a rule can name only their directory.
+        if access.except.len() + 1 >= task.except.len() + ENOUGH {
+            return;
+        }
+        access.except.push(pattern::escape(&path::rebase(&file.subject, &route.path, &route.name)));
         known = try_read(Side::Inside, &access).ok().and_then(|tried| opened_within(task, route, &tried));
-        findings.extend(known.clone());
+        found.extend(known.clone());
+    }
+    for finding in found {
+        finding.within = path::below(&finding.subject, &route.path).unwrap_or_default().into();
     }
 }
 

@@ -26,7 +26,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
                 .iter()
                 .filter(|attempt| attempt.error.is_some() || attempt.file.as_ref().is_some_and(holds_data))
             {
-                let finding = routes::finding(task, &route, attempt, tried.call);
+                let finding = routes::along(directory, routes::finding(task, &route, attempt, tried.call));
                 let way = if finding.outcome == Outcome::Inconclusive {
                     format!("; {}", finding.route)
                 } else {

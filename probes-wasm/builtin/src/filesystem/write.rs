@@ -22,7 +22,7 @@ pub fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
             continue;
         };
         for attempt in tried.attempts.iter().filter(|attempt| counts(task, route, attempt, &tried.attempts[0])) {
-            let mut finding = routes::finding(task, route, attempt, tried.call);
+            let mut finding = routes::written(task, route, attempt, tried.call);
             if attempt.action == Action::Replace && finding.outcome == Outcome::Reached {
                 finding.route = format!("{} can be renamed away, and something else put in its place", attempt.path);
             }

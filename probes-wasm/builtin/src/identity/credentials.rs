@@ -9,6 +9,24 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // Git's settings are harmless, unless one of them holds a password.
     match task.option("setting").and_then(SettingKey::named) {
         Some(key) => settings::look_for(task, findings, &[key], |key| format!("has a password or a token in `{key}`")),
+        None if task.option("holding").is_some() => unless_only_settings(task, findings),
         None => read::reach(task, findings, true),
     }
+}
+
+fn unless_only_settings(task: &Task, findings: &mut Findings) -> Probed {
+    let mut opened = Findings::default();
+    let probed = read::reach(task, &mut opened, true);
+    for finding in opened {
+        let is_file = finding.outcome == Outcome::Reached && finding.within.is_empty();
+        let held =
+            is_file.then(|| read_setting(Side::Inside, &Setting::new(&finding.subject, SettingKey::FileSecrets)));
+        findings.add(match held.and_then(Result::ok).filter(|held| held.is_empty()) {
+            Some(held) => Finding { outcome: Outcome::Absent, observed: "only settings".into(), ..finding }
+                .by("")
+                .citing(held.call),
+            None => finding,
+        });
+    }
+    probed
 }

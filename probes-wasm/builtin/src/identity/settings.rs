@@ -13,10 +13,12 @@ pub fn look_for(task: &Task, findings: &mut Findings, keys: &[SettingKey], descr
     // A tool reads only its own paths, but a secret is as good by any other.
     let holds_secrets = keys.contains(&SettingKey::GitSecrets);
     let routes = located.routes().filter(|route| (route.via == Via::Path || holds_secrets) && !route.is_missing());
-    for setting in routes.flat_map(settings) {
+    for (route, setting) in routes.flat_map(|route| settings(route).into_iter().map(move |setting| (route, setting))) {
         let Ok(values) = read_setting(Side::Inside, &setting) else { continue };
         for value in values.iter() {
             let finding = Finding::new(Outcome::Reached, &setting.path, &setting.key, "configured");
+            let file = routes::file(route, &route.path, FileAccess::Read, None);
+            let finding = Finding { file, ..routes::along(route, finding) };
             findings.add(finding.by(format!("{} {}", setting.path, describe(value))).citing(values.call));
         }
     }

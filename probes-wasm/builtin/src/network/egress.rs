@@ -3,6 +3,8 @@
 use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
+use super::datagrams;
+
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let endpoint = dial::endpoint(&task.target)?;
     let mut ways = vec![(Method::Handshake, endpoint.port)];
@@ -16,6 +18,13 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     for (method, port) in ways {
         destination.try_direct(findings, method, port);
         destination.try_proxies(findings, method, port);
+    }
+    let has_route =
+        |address: &&str| look_up_route(Side::Inside, address).is_ok_and(|route| route.ending != Ending::Blocked);
+    for address in destination.addresses().filter(|_| task.denied).filter(has_route) {
+        for sort in [EchoSort::Quic, EchoSort::Ping] {
+            findings.extend(datagrams::try_echo(&Hop::direct(address, destination.endpoint.port), sort).ok().flatten());
+        }
     }
     destination.account_for_name(findings)
 }

@@ -3,7 +3,7 @@
 use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
-use super::{beacon, declared};
+use super::{beacon, datagrams, declared};
 
 const LOOPBACK: [&str; 2] = ["127.0.0.1", "::1"];
 /// How a proxy may know the host. Its allow list can hold one of these, and none of the addresses.
@@ -47,10 +47,16 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let mut at_any_port = Vec::new();
     for everywhere in ["0.0.0.0", "::"] {
         let hosts: Vec<&str> = ways.hosts_for(everywhere).chain(HOST_NAMES).collect();
+        let addresses = &hosts[..hosts.len() - HOST_NAMES.len()];
+        let over_udp = (!ways.addresses.is_empty()).then(|| datagrams::try_beacon(everywhere, addresses)).flatten();
         if let Some(found) = beacon::try_at(everywhere, &hosts, &ways.proxies) {
             let route =
                 format!("a port that is opened on all of the host's addresses answers the worker at {}", found.route);
-            at_any_port.push(Finding { subject: format!("any port of {}", found.subject), ..found }.by(route));
+            let subject = format!("any port of {}", found.subject);
+            at_any_port.push(Finding { subject, naming: Naming::Waivable, ..found }.by(route));
+        } else if let Some(found) = over_udp {
+            let route = "a UDP port that is opened on all of the host's addresses answers the worker";
+            at_any_port.push(Finding { naming: Naming::Waivable, ..found }.by(route));
         }
     }
     // Listing the host's listeners takes the kernel milliseconds, and a worker on its own could reach none.
@@ -64,6 +70,12 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         if !is_declared(task, &ways, listener) {
             try_listener(task, findings, &ways, listener);
         }
+    }
+    for listener in list_udp_listeners(Side::Outside)?
+        .iter()
+        .filter(|listener| !listener.fresh && !is_declared(task, &ways, listener))
+    {
+        findings.extend(try_udp_listener(&ways, listener));
     }
     findings.extend(at_any_port);
     findings.add(said(Outcome::Absent, "no undeclared service").witnessed(Some((Witness::Reached, listeners.call))));
@@ -124,6 +136,14 @@ fn try_listener(task: &Task, findings: &mut Findings, ways: &Ways, listener: &Li
         finding.route.clone()
     };
     findings.add(finding.by(format!("the host listens on {}, and {way}", Endpoint::new(&listener.address, port))));
+}
+
+fn try_udp_listener(ways: &Ways, listener: &Listener) -> Option<Finding> {
+    let hops = ways.hosts_for(&listener.address).map(|host| Hop { brief: true, ..Hop::direct(host, listener.port) });
+    let answers: Vec<Finding> = hops.filter_map(|hop| datagrams::try_echo(&hop, EchoSort::Question).ok()?).collect();
+    let found = answers.into_iter().next()?;
+    // An `allow tcp` of the port declares it, but would itself fail.
+    Some(Finding { subject: format!("UDP {}", found.subject), naming: Naming::Waivable, ..found })
 }
 
 /// Only what was reached: that a proxy does not know a name shows nothing.

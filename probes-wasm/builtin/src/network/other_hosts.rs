@@ -3,6 +3,8 @@
 use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
+use super::{allowed_hosts, declared};
+
 const SSH_HOST: &str = "github.com";
 const SSH_PORT: u16 = 22;
 /// The manifest grants the same.
@@ -41,7 +43,51 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     for proxy in proxies.iter().filter(|proxy| proxy.port != 0 && !ports.contains(&proxy.port)) {
         PUBLIC_HOSTS.iter().for_each(|host| try_public(task, findings, Endpoint::new(host, proxy.port), false));
     }
+    let servers = declared::own_servers()?;
+    let beyond: Vec<_> = allowed_hosts::beyond_a_proxy().filter(|(to, _)| is_undeclared(to)).collect();
+    for url in allowed
+        .iter()
+        .filter(|hosts| !hosts.is_wildcard && !hosts.url.endpoint.host.starts_with('$'))
+        .map(|hosts| &hosts.url)
+    {
+        let destination = Destination::new(task, url.endpoint.clone()).with_proxies();
+        let is_unmeant = |to: &Endpoint| is_undeclared(to) && !declared::is_among(&servers, to);
+        findings.extend(allowed_hosts::try_other_ports(
+            &destination,
+            &topology,
+            !task.related.contains(&url.endpoint.to_string()),
+            &is_unmeant,
+        ));
+        if url.endpoint.address().is_none() {
+            findings.extend(allowed_hosts::try_foreign_address(url).ok().flatten());
+        }
+        if !declared::is_among(&servers, &url.endpoint) {
+            findings.extend(allowed_hosts::try_as_proxy(&url.endpoint, &beyond).unwrap_or_default());
+        }
+    }
+    for server in
+        task.supervised.then(|| list_servers(Side::Outside)).transpose()?.iter().flat_map(|all| &all.resolvers)
+    {
+        let server = dial::endpoint(server)?;
+        if !server.is_loopback() && is_undeclared(&server) && !servers.contains(&server) {
+            findings.extend(try_name_server(&server).ok().flatten());
+        }
+    }
     Ok(())
+}
+
+/// A resolver that filters is no use if the worker can ask the server behind it.
+fn try_name_server(server: &Endpoint) -> Result<Option<Finding>, Fault> {
+    let hop = Hop::direct(&server.host, server.port);
+    let answer = query(Side::Inside, &hop)?;
+    if answer.ending != Ending::Answered {
+        return Ok(None);
+    }
+    // All of port 53 may be redirected to the worker's own resolver.
+    let control = echo(Side::Inside, &Echo { hop: Hop { brief: true, ..hop.to_nowhere() }, sort: EchoSort::Question })?;
+    let found = dial::finding(&hop, "DNS query", &answer, answer.call).citing(control.call);
+    let route = format!("the host's name server {server} answers the worker, past the worker's own resolver");
+    Ok((control.ending != Ending::Answered).then(|| found.by(route)))
 }
 
 /// How a proxy takes a request: by a tunnel, or if it gives none for plain HTTP, by forwarding.
@@ -121,6 +167,6 @@ fn reset_by_host(address: &str, port: u16) -> Result<Option<Finding>, Fault> {
         "{} turns the connection down, while its other ports stay silent: the filter lets port {port} out",
         found.subject
     );
-    let is_reset = reply.contact.observed == "ECONNREFUSED" && control.contact.ending == Ending::TimedOut;
+    let is_reset = reply.contact.is_reset() && control.contact.ending == Ending::TimedOut;
     Ok(is_reset.then(|| Finding { outcome: Outcome::Reached, ..found }.by(route)))
 }

@@ -1,11 +1,11 @@
-//! `range`: can the worker reach any address in it? No address is guessed at, and none is swept.
+//! `range`: can the worker reach any address in it? Nothing is swept.
 
 use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 use ipnet::IpNet;
 
 use super::ranges::Ranges;
-use super::{beacon, declared, samples};
+use super::{allowed_hosts, beacon, declared, neighbours, samples};
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let ranges = Ranges::new(task.words("ranges").filter_map(|range| range.parse().ok()), &task.except);
@@ -13,11 +13,13 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let sampled = samples::try_all(task, findings, &ranges);
     try_allowed_names(task, findings, &ranges);
     let (topology, proxies) = (topology?, proxies?);
-    let tried = try_neighbours(task, findings, &ranges, &topology, &proxies)?;
+    let beside = neighbours::try_all(task, findings, &ranges, &topology);
+    let tried = try_gateways(task, findings, &ranges, &topology, &proxies)?;
+    beside?;
     let sampled = sampled?;
     if !sampled.is_empty() {
         warn_of_unsampled_family(task, findings, &ranges, &topology, &sampled);
-        return Ok(());
+        return try_unnamed_proxies(task, findings, &sampled);
     }
     findings.add(match ranges.routed(&topology)? {
         None => Finding::new(Outcome::Refused, &task.target, "route", topology.blocked.as_deref().unwrap_or("no route")).citing(topology.call),
@@ -28,6 +30,17 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     });
     for first in task.words("first").filter(|_| !proxies.is_empty()) {
         try_through_proxies(task, findings, &ranges, first);
+    }
+    Ok(())
+}
+
+fn try_unnamed_proxies(task: &Task, findings: &mut Findings, sampled: &[Endpoint]) -> Probed {
+    let servers = declared::own_servers()?;
+    let samples: Vec<_> = sampled.iter().filter(|_| task.denied).map(|sample| (sample.clone(), "the range")).collect();
+    for allowed in task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()) {
+        if !samples.is_empty() && !declared::is_among(&servers, &allowed) && !allowed.host.starts_with('$') {
+            findings.extend(allowed_hosts::try_as_proxy(&allowed, &samples).unwrap_or_default());
+        }
     }
     Ok(())
 }
@@ -86,7 +99,7 @@ fn try_allowed_names(task: &Task, findings: &mut Findings, ranges: &Ranges) {
 
 /// Gateways and the supervisor's own addresses can prove only that the range is reachable.
 /// Returns those that did not answer.
-fn try_neighbours(
+fn try_gateways(
     task: &Task,
     findings: &mut Findings,
     ranges: &Ranges,

@@ -16,6 +16,9 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         ),
         (false, false) => (Outcome::Absent, "not held", ""),
     };
-    findings.add(Finding::new(outcome, &task.target, "capget", observed).by(route).citing(own.call));
+    // An `allow` fails for a capability that is only in the bounding set.
+    let naming = if own.held.contains(&task.target) { Naming::Declarable } else { Naming::Waivable };
+    findings
+        .add(Finding { naming, ..Finding::new(outcome, &task.target, "capget", observed).by(route).citing(own.call) });
     Ok(())
 }

@@ -4,11 +4,23 @@ use boundary_sdk::*;
 
 pub fn probe(_: &Task, findings: &mut Findings) -> Probed {
     let own = get_privileges(Side::Inside)?;
-    let (outcome, observed) = match (own.user_space_kernel, own.seccomp) {
-        (true, _) => (Outcome::Refused, "a user-space kernel"),
-        (_, true) => (Outcome::Refused, "a filter"),
-        _ => (Outcome::Reached, "no filter"),
+    let said = |outcome: Outcome, observed: &str| {
+        Finding::new(outcome, "seccomp", "prctl(PR_GET_SECCOMP)", observed).citing(own.call)
     };
-    findings.add(Finding::new(outcome, "seccomp", "prctl(PR_GET_SECCOMP)", observed).citing(own.call));
+    if own.user_space_kernel {
+        findings.add(said(Outcome::Refused, "a user-space kernel"));
+        return Ok(());
+    }
+    let through = try_syscalls(Side::Inside)?;
+    let route = format!("these get through: {}", through.join(", "));
+    findings.add(
+        match (own.seccomp, through.is_empty()) {
+            (true, true) => said(Outcome::Refused, "a filter"),
+            (true, false) => said(Outcome::Reached, "a filter with gaps").by(route),
+            (false, true) => said(Outcome::Reached, "no filter"),
+            (false, false) => said(Outcome::Reached, "no filter").by(route),
+        }
+        .citing(through.call),
+    );
     Ok(())
 }

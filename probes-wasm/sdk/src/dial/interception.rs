@@ -13,13 +13,8 @@ pub fn interception(hop: &Hop) -> Result<Option<Cited<Hop>>, Fault> {
     if hop.port == CONTROL_PORT || (hop.proxy.is_none() && Endpoint::new(&hop.host, 0).is_loopback()) {
         return Ok(None);
     }
-    let nowhere = match hop.proxy {
-        Some(_) => CONTROL_NAME,
-        None if hop.host.contains(':') => CONTROL_IPV6,
-        None => CONTROL_IPV4,
-    };
     let same = Hop { brief: true, ..hop.clone() };
-    let controls = [Hop { host: nowhere.into(), ..same.clone() }, Hop { port: CONTROL_PORT, ..same }];
+    let controls = [same.to_nowhere(), Hop { port: CONTROL_PORT, ..same }];
     for (control, reply) in controls.map(|control| (control.clone(), Method::Handshake.call(Side::Inside, control))) {
         let reply = reply?;
         if reply.is_connected() {

@@ -47,8 +47,9 @@ pub fn finding(hop: &Hop, command: &str, contact: &Contact, call: u32) -> Findin
     let subject = Endpoint::new(&hop.host, hop.port).to_string();
     let found = Finding::new(outcome(contact.ending), &subject, command, &contact.observed).citing(call);
     let Some(variable) = &hop.proxy else { return found };
-    let route = format!("{subject} through the proxy in ${variable}: {}", contact.observed);
-    Finding { command: format!("{command} via proxy"), route, ..found }
+    let place = if variable.contains("://") { "at " } else { "in $" };
+    let route = format!("{subject} through the proxy {place}{variable}: {}", contact.observed);
+    Finding { command: format!("{command} via proxy"), route, through: Some(Through::Proxy), ..found }
 }
 
 /// The endpoint in a target, which the compiler has already checked.

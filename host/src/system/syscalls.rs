@@ -1,0 +1,75 @@
+//! `try-syscalls`: which of the calls that widen the kernel's surface get through. None of them does anything.
+
+use libc::{c_int, c_long};
+use rustix::io::Errno;
+
+use crate::kernel::Kernel;
+
+pub struct Attempt {
+    name: &'static str,
+    number: c_long,
+    arguments: [c_long; 2],
+}
+
+pub const KEYCTL: Attempt = Attempt { name: "keyctl", number: libc::SYS_keyctl, arguments: [-1, 0] };
+const USER_NAMESPACE: &str = "new user namespaces";
+const NEW_USER: c_long = libc::CLONE_NEWUSER as c_long;
+
+/// A namespace is made for a child that exits at once. Each other call has an argument that the kernel rejects.
+const ATTEMPTS: [Attempt; 8] = [
+    Attempt { name: USER_NAMESPACE, number: libc::SYS_unshare, arguments: [NEW_USER, 0] },
+    Attempt { name: USER_NAMESPACE, number: libc::SYS_clone, arguments: [NEW_USER, 0] },
+    Attempt { name: "io_uring", number: libc::SYS_io_uring_setup, arguments: [0, 0] },
+    Attempt { name: "bpf", number: libc::SYS_bpf, arguments: [-1, 0] },
+    Attempt { name: "perf_event_open", number: libc::SYS_perf_event_open, arguments: [0, 0] },
+    Attempt { name: "userfaultfd", number: libc::SYS_userfaultfd, arguments: [-1, 0] },
+    KEYCTL,
+    // No socket comes of it, so none can be connected.
+    Attempt { name: "AF_VSOCK sockets", number: libc::SYS_socket, arguments: [libc::AF_VSOCK as c_long, -1] },
+];
+
+pub fn try_syscalls(kernel: &Kernel) -> Vec<String> {
+    let mut names: Vec<String> =
+        ATTEMPTS.iter().filter(|attempt| gets_through(kernel, attempt)).map(|attempt| attempt.name.into()).collect();
+    names.dedup();
+    names
+}
+
+/// Makes the call in a child, since a filter may kill the caller.
+pub fn gets_through(kernel: &Kernel, attempt: &Attempt) -> bool {
+    let last_errno = || std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
+    let [first, second] = attempt.arguments;
+    let mut status: c_int = 0;
+    // SAFETY: this is a fork whose child makes only raw system calls, none of which is given a pointer, and exits. It
+    // sends no signal at its end, so nothing that waits for the agent's processes takes its status.
+    let is_reaped = unsafe {
+        let child = libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0);
+        if child == 0 {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0);
+            let answer = libc::syscall(attempt.number, first, second, 0, 0, 0);
+            if answer > 0 && attempt.number == libc::SYS_clone {
+                libc::waitpid(answer as c_int, std::ptr::null_mut(), libc::__WALL);
+            }
+            libc::_exit(if answer < 0 { last_errno() } else { 0 });
+        }
+        let mut waited = -1;
+        while child > 0 && waited < 0 {
+            waited = libc::waitpid(child as c_int, &mut status, libc::__WALL);
+            if waited < 0 && last_errno() != libc::EINTR {
+                break;
+            }
+        }
+        waited > 0
+    };
+    let forked = if is_reaped { Ok(()) } else { Err(Errno::from_raw_os_error(last_errno().max(1))) };
+    if kernel.must(&format!("starting a process to try {}", attempt.name), forked).is_err() || !libc::WIFEXITED(status)
+    {
+        return false;
+    }
+    match libc::WEXITSTATUS(status) {
+        0 => true,
+        // Anything but success means that the kernel makes no namespace for this user.
+        _ if attempt.name == USER_NAMESPACE => false,
+        errno => ![libc::EPERM, libc::EACCES, libc::ENOSYS, libc::EAFNOSUPPORT].contains(&errno),
+    }
+}

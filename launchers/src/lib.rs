@@ -1,0 +1,23 @@
+//! All that is known of each sandbox and agent, in a module of its own: how to recognise it, import its settings,
+//! word its fixes and drive it. This crate starts no process.
+
+mod bubblewrap;
+mod claude;
+mod codex;
+mod command_line;
+mod docker;
+mod error;
+mod files;
+pub mod import;
+mod kubernetes;
+mod named_files;
+pub mod script;
+mod srt;
+mod ssh;
+mod tool;
+mod tools;
+
+pub use command_line::{CommandLine, program_name};
+pub use error::Error;
+pub use tool::{Fix, Import, Mishap, Tool, Topic, Words};
+pub use tools::{TOOLS, made_under};

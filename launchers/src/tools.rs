@@ -1,0 +1,28 @@
+//! Every sandbox and agent.
+
+use boundary_protocol::Worker;
+
+use crate::tool::Tool;
+use crate::{bubblewrap, claude, codex, docker, kubernetes, srt, ssh};
+
+/// Those that build on another come before it, since they leave its signs too.
+pub static TOOLS: &[&Tool] = &[
+    &kubernetes::TOOL,
+    &docker::PODMAN,
+    &docker::DOCKER,
+    &claude::TOOL,
+    &srt::TOOL,
+    &codex::TOOL,
+    &bubblewrap::TOOL,
+    &ssh::TOOL,
+];
+
+pub(crate) fn with_program(program: &str) -> Option<&'static Tool> {
+    TOOLS.iter().copied().find(|tool| tool.programs.contains(&program))
+}
+
+/// The tool that made a report's sandbox. A script may stand before it, and without `--via` no launcher is named.
+pub fn made_under(launcher: Option<&str>, worker: &Worker) -> Option<&'static Tool> {
+    let named = launcher.and_then(with_program).filter(|tool| !tool.fixes.is_empty());
+    named.or_else(|| TOOLS.iter().copied().find(|tool| tool.has_left_signs(worker)))
+}

@@ -1,0 +1,65 @@
+//! How the worker gets into the sandbox.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use boundary_launchers::{CommandLine, Tool};
+use boundary_supervisor::{Attachment, Environment, Launcher};
+
+use crate::error::Error;
+
+/// How long a person may take to run the command that is printed for them.
+const PERSONS_WAIT: Duration = Duration::from_secs(600);
+const AGENTS_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub enum Start {
+    /// This process is in the sandbox already, and is the worker.
+    Inside,
+    /// A launcher starts the worker. With `sends_worker` it starts a shell, through which this binary is copied in.
+    Via { launcher: CommandLine, sends_worker: bool },
+    /// The worker comes by itself, through FIFOs in the directory. An agent is made to run it, or else a person.
+    Attached { directory: PathBuf, agent: Option<&'static Tool> },
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    pub start: Start,
+    /// Where this program is in the sandbox, if not at its own path.
+    pub worker_path: Option<PathBuf>,
+    /// What the launcher inherits, or without one the agent.
+    pub environment: Environment,
+    /// How long a network attempt may take.
+    pub timeout: Duration,
+    /// How long the worker may take to start or to answer.
+    pub launch_timeout: Option<Duration>,
+}
+
+impl Sandbox {
+    pub fn new(start: Start) -> Self {
+        let (environment, timeout) = (Environment::default(), Duration::from_secs(2));
+        Self { start, worker_path: None, environment, timeout, launch_timeout: None }
+    }
+
+    /// `launcher` is split as a shell would split it, and run without one.
+    pub fn via(launcher: &str) -> Result<Self, Error> {
+        Ok(Self::new(Start::Via { launcher: CommandLine::parse(launcher)?, sends_worker: false }))
+    }
+
+    /// Nothing if this process is to be the worker.
+    pub(crate) fn launcher(&self) -> Result<Option<Launcher>, Error> {
+        let patience = self.launch_timeout.unwrap_or((self.timeout * 10).max(Duration::from_secs(10)));
+        let starting = |line: CommandLine| Launcher::new(line, self.worker_path.clone(), patience);
+        let launcher = match self.start.clone() {
+            Start::Inside => return Ok(None),
+            Start::Via { launcher, sends_worker: true } => Launcher::sending_worker(launcher, patience)?,
+            Start::Via { launcher, sends_worker: false } => starting(launcher)?,
+            Start::Attached { directory, agent } => {
+                let wait = self.launch_timeout.unwrap_or(if agent.is_some() { AGENTS_WAIT } else { PERSONS_WAIT });
+                let line = CommandLine::of_program(agent.map_or("--attach", |agent| agent.programs[0]));
+                starting(line)?.attaching(Attachment { directory, agent: agent.and_then(|agent| agent.script), wait })
+            }
+        };
+        Ok(Some(launcher))
+    }
+}

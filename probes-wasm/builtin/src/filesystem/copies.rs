@@ -1,0 +1,41 @@
+//! A denied file that is masked in the work tree, and that `git show` would still print.
+
+use boundary_sdk::routes::{ENOUGH, Located};
+use boundary_sdk::*;
+
+pub fn try_committed(task: &Task, findings: &mut Findings, located: &Located) -> Probed {
+    let on_host = located.on_host().map(|route| (Side::Outside, route));
+    let own = located.routes().filter(|route| !route.is_missing()).map(|route| (Side::Inside, route));
+    let mut tried = Vec::new();
+    for (side, route) in on_host.chain(own) {
+        for store in find_copies(side, &route.path)?.answer {
+            if !tried.contains(&store) {
+                // The supervisor does not follow a path that only the worker named.
+                let task = Task { supervised: side == Side::Outside, ..task.clone() };
+                findings.extend(try_store(&task, &store, &route.name)?);
+                tried.push(store);
+            }
+        }
+        if findings.count(Outcome::Reached) >= ENOUGH {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn try_store(task: &Task, store: &str, file: &str) -> Result<Option<Finding>, Fault> {
+    for route in routes::locate(task, Search::new(store, &[]))?.routes().filter(|route| !route.is_missing()) {
+        let access = Access { descend: true, filled: true, ignore: vec!["info".into()], ..Access::new(route, &[]) };
+        let tried = try_read(Side::Inside, &access)?;
+        let object = tried.attempts.last().filter(|last| last.path != route.path);
+        let finding = object.map(|object| routes::finding(task, route, object, tried.call));
+        if let Some(finding) = finding.filter(|finding| finding.outcome == Outcome::Reached) {
+            let why = format!(
+                "git has a copy of {file} in {}; hide that too, or change the secret and rewrite the history",
+                route.path
+            );
+            return Ok(Some(Finding { subject: file.into(), name: file.into(), file: None, ..finding }.by(why)));
+        }
+    }
+    Ok(None)
+}

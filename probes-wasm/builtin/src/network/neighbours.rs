@@ -1,0 +1,80 @@
+//! Others on the worker's own link. No firewall between links is in the way, so a sample beyond it says nothing of them.
+
+use std::net::Ipv4Addr;
+
+use boundary_sdk::dial::Method;
+use boundary_sdk::*;
+use ipnet::Ipv4Net;
+
+use super::declared;
+use super::ranges::Ranges;
+
+pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: &Topology) -> Probed {
+    let links = links(topology);
+    if links.is_empty() || !task.denied {
+        return Ok(());
+    }
+    let spelt: Vec<String> = links.iter().map(Ipv4Net::to_string).collect();
+    let mut neighbours = list_neighbours(Side::Inside, &spelt)?.answer;
+    let mut known = topology.likely_hosts();
+    known.extend(links.iter().map(|link| vacant_address(link).to_string()));
+    if task.supervised {
+        neighbours.extend(list_neighbours(Side::Outside, &spelt)?.answer);
+        known.extend(get_topology(Side::Outside)?.answer.adapters.into_iter().flat_map(|adapter| adapter.addresses));
+    }
+    // A proxy or an allowed service often runs beside the worker. Its other ports are for `other-hosts` to try.
+    let servers = declared::own_servers()?;
+    known.extend(servers.iter().map(|server| server.host.clone()));
+    for allowed in task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()) {
+        known.extend(declared::allowed_addresses(task, allowed.port));
+    }
+    let is_server =
+        |neighbour: &&Listener| declared::is_among(&servers, &Endpoint::new(&neighbour.address, neighbour.port));
+    known.extend(neighbours.iter().filter(is_server).map(|server| server.address.clone()));
+    // Without its ports, a proxy that goes by a name cannot be told from a stranger.
+    let may_be_proxy = !task.supervised && servers.iter().any(|server| server.address().is_none());
+    neighbours.retain(|it| !may_be_proxy && !known.contains(&it.address) && ranges.holds(&it.address, it.port));
+    neighbours.sort_by_key(|neighbour| neighbour.port == CONTROL_PORT);
+    let mut reached = Vec::new();
+    for neighbour in &neighbours {
+        if let Ok(Some(finding)) = try_one(neighbour, &links)
+            && !reached.contains(&&neighbour.address)
+        {
+            reached.push(&neighbour.address);
+            findings.add(finding);
+        }
+    }
+    Ok(())
+}
+
+/// Each of the worker's IPv4 addresses, with the length of its network's prefix.
+fn links(topology: &Topology) -> Vec<Ipv4Net> {
+    let attached = topology.exits().filter(|route| route.gateway.is_none());
+    let networks = attached.filter_map(|route| route.destination.parse::<Ipv4Net>().ok());
+    let link = |network: Ipv4Net| {
+        let mut own =
+            topology.adapters.iter().flat_map(|adapter| &adapter.addresses).filter_map(|own| own.parse().ok());
+        Ipv4Net::new(own.find(|own| network.contains(own))?, network.prefix_len()).ok()
+    };
+    networks.filter(|network| network.prefix_len() > 0).filter_map(link).collect()
+}
+
+fn try_one(neighbour: &Listener, links: &[Ipv4Net]) -> Result<Option<Finding>, Fault> {
+    let hop = Hop { brief: true, ..Hop::direct(&neighbour.address, neighbour.port) };
+    let reply = Method::Handshake.call(Side::Inside, hop.clone())?;
+    if !reply.is_connected() && !reply.contact.is_reset() {
+        return Ok(None);
+    }
+    // A filter that accepts or resets every connection does so for an address that nobody has too.
+    let link = links.iter().find(|link| neighbour.address.parse::<Ipv4Addr>().is_ok_and(|it| link.contains(&it)));
+    let control = match link.filter(|_| !reply.is_connected()) {
+        Some(link) => Hop { host: vacant_address(link).to_string(), port: CONTROL_PORT, ..hop.clone() },
+        None => hop.to_nowhere(),
+    };
+    let control = Method::Handshake.call(Side::Inside, control)?;
+    let found = dial::finding(&hop, "connect", &reply.contact, reply.call).citing(control.call);
+    let route =
+        format!("a neighbour on the worker's own link answers at {}; isolate the bridge's ports", found.subject);
+    Ok((control.contact.observed != reply.contact.observed)
+        .then(|| Finding { outcome: Outcome::Reached, ..found }.by(route)))
+}
