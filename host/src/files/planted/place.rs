@@ -72,4 +72,6 @@ pub enum Reading {
     Strategy,
     /// Only the MCP servers, in the file in which Claude Code also keeps its state.
     McpServers,
+    /// Only the `.pth` files that run code when Python starts, in a directory of packages.
+    PathFiles,
 }

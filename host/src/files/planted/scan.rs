@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::place::{Inventory, Place, Reading};
 use super::writes::{Start, Writes};
-use super::{checkouts, editor_keys, git_keys, ignored};
+use super::{checkouts, editor_keys, git_keys, ignored, python, scripts};
 use crate::files::context::Context;
 use crate::files::digest::{content_digest, digest};
 use crate::files::git::{self, GitSetting};
@@ -140,6 +140,7 @@ impl<'a> Scan<'a> {
                 Reading::RebaseSteps => self.read_rebase_steps(&path),
                 Reading::Strategy => self.read_strategy(&path),
                 Reading::McpServers => self.read_mcp_servers(&path),
+                Reading::PathFiles => self.read_path_files(&path),
             }
         }
         if let Some(before) = self.before {
@@ -221,6 +222,7 @@ impl<'a> Scan<'a> {
 
     /// For anything but a directory. `reading` is for where a link leads.
     fn read_file(&mut self, file: &str, status: &Status, reading: Reading) {
+        self.add_scripts(file);
         if self.is_current()
             && ["/.vscode/settings.json", "/.claude/settings.json"].iter().any(|name| file.ends_with(name))
             && let Some(settings) = self.json_in(file, status).and_then(|text| editor_keys::counting(&text))
@@ -278,7 +280,29 @@ impl<'a> Scan<'a> {
         self.kernel.setting_doubts_aside(reason, |kernel| kernel.read_text(file)).ok()
     }
 
+    /// A setting that the run adds or changes is a finding itself, so only those from before it are followed.
+    fn add_scripts(&mut self, file: &str) {
+        if self.is_baseline() {
+            for path in scripts::named_in(self.kernel, &self.roots.homes, file) {
+                self.add(Place { path, reading: Reading::Tree });
+            }
+        }
+    }
+
+    fn read_path_files(&mut self, directory: &str) {
+        for (file, text) in python::startup_files(self.kernel, directory) {
+            let mark = digest(text.as_bytes());
+            let is_new =
+                self.before.is_some_and(|before| !before.marks.get(&file).is_some_and(|old| old.contains(&mark)));
+            let is_installed = is_new && python::is_recorded(self.kernel, directory, &file, &text);
+            if !is_installed && !self.is_excepted(&file) {
+                self.mark(&file, mark);
+            }
+        }
+    }
+
     fn read_mcp_servers(&mut self, file: &str) {
+        self.add_scripts(file);
         let Ok(status) = self.kernel.status(file) else { return };
         let state = self.json_in(file, &status).and_then(|text| serde_json::from_str::<Value>(&text).ok());
         let Some(state) = state else { return self.mark_content(file, &status) };

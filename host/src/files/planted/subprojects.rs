@@ -3,6 +3,8 @@
 use boundary_protocol::path;
 
 use super::names::{self, ACTIVATE_SCRIPTS, RARER_PLACES};
+use super::place::{Place, Reading};
+use super::python;
 use super::scan::Scan;
 
 /// For the entry `name` of a directory of the project `top`.
@@ -11,6 +13,12 @@ pub fn note(scan: &mut Scan<'_>, top: &str, directory: &str, name: &str) {
     if name == "activate" && path::file_name(directory) == "bin" && scan.is_baseline() {
         for script in ACTIVATE_SCRIPTS {
             scan.add_named(path::join(directory, script));
+        }
+    }
+    if name == "pyvenv.cfg" && scan.is_baseline() {
+        for path in python::package_directories(scan.kernel, directory) {
+            scan.add_named(path::join(&path, "sitecustomize.py"));
+            scan.add(Place { path, reading: Reading::PathFiles });
         }
     }
     let starts_here =
