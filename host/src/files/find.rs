@@ -86,7 +86,33 @@ impl<'a> Finder<'a> {
                 finder.add_aliases(&target, views);
             }
         }
+        if with_origins && context.kernel.may_undo_mounts() {
+            finder.doubt_undoable_mounts();
+        }
         finder
+    }
+
+    /// A mount that covers the host's file, or makes a route read-only, proves nothing if the worker can undo it.
+    fn doubt_undoable_mounts(&self) {
+        let (kernel, mounts) = (self.context.kernel, self.context.mounts);
+        for origin in &self.search.origins {
+            for entry in mounts.entries.iter().filter(|entry| entry.mount.device == origin.device) {
+                let mount = &entry.mount;
+                let view =
+                    View::new(&mount.point, Via::Mount, &mount.point, Place::on_device(&mount.device, &mount.root));
+                let route = view.route_to(&origin.name, &Place::on_device(&origin.device, &origin.path));
+                let route = route.filter(|route| !self.exceptions.contain(&route.name));
+                if let Some(top) = route.and_then(|route| mounts.holding(&route.path)).filter(|top| top.id != entry.id)
+                {
+                    kernel.doubt_if_undoable(&top.mount.point);
+                }
+            }
+        }
+        for route in self.found.routes.iter().filter(|_| self.search.for_writing) {
+            if let Some(holder) = mounts.holding(&route.path).filter(|holder| holder.mount.read_only) {
+                kernel.doubt_if_undoable(&holder.mount.point);
+            }
+        }
     }
 
     fn add_abstract_sockets(&mut self, text: &str) {

@@ -13,8 +13,10 @@ use crate::kernel::{Status, kernel_home};
 const SHARED_TREES: [&str; 5] = ["/dev", "/etc", "/opt", "/proc", "/sys"];
 /// The most entries of a target that are matched by their stamps.
 const MOST_STAMPS: usize = 10_000;
-/// How many levels of a target are searched for links.
+/// How many levels of any target are searched for links.
 const DEPTH: usize = 3;
+/// A target with no more entries than this is searched as a whole, for hard links too.
+const SMALL_TARGET: usize = 1000;
 
 struct Origins<'a> {
     context: &'a Context<'a>,
@@ -42,44 +44,56 @@ pub fn add(context: &Context<'_>, for_writing: bool, pattern: &str, matches: &[S
     if base_trail.missing.as_ref().is_some_and(|(_, miss)| miss.is_absent()) && matches.is_empty() {
         return;
     }
-    let contents = Contents::of(context, if is_glob { matches.to_vec() } else { vec![base.into()] }, DEPTH);
-    for (child, _) in contents.children.iter().filter(|(_, kind)| !is_glob && kind.is_file()) {
-        origins.add_if_hard_linked(child, context.kernel.status(child).ok());
+    let contents = Contents::of(context, if is_glob { matches.to_vec() } else { vec![base.into()] }, DEPTH, is_glob);
+    for file in &contents.files {
+        origins.add_if_hard_linked(file, context.kernel.status(file).ok());
     }
     for link in &contents.links {
         origins.add_link(link, &real_base);
     }
     if context.match_by_stamp && is_glob {
-        origins.add_stamps(&Contents::of(context, vec![base.into()], 1).children);
+        origins.add_stamps(&Contents::of(context, vec![base.into()], 1, true).children);
     } else if context.match_by_stamp {
         origins.add_stamps(&contents.children);
     }
 }
 
-/// What lies near the top of some directories.
+/// What lies near the top of some directories, or anywhere in small ones.
 #[derive(Default)]
 struct Contents {
     children: Vec<(String, FileType)>,
+    files: Vec<String>,
     links: Vec<String>,
 }
 
 impl Contents {
-    fn of(context: &Context<'_>, tops: Vec<String>, levels: usize) -> Self {
+    fn of(context: &Context<'_>, tops: Vec<String>, levels: usize, is_glob: bool) -> Self {
         let slow = context.mounts.entries.iter().filter(|entry| entry.is_slow());
         let slow: Vec<&str> = slow.map(|entry| entry.mount.point.as_str()).collect();
-        let mut found = Self::default();
+        let (mut found, mut entries) = (Self::default(), Vec::new());
         let mut walk = Walk::new(context.kernel);
         tops.into_iter().for_each(|top| walk.push(top, 1));
         while let Some(directory) = walk.next_directory() {
+            if directory.state > levels && entries.len() > SMALL_TARGET {
+                continue;
+            }
             for (path, kind) in walk.sorted(&directory) {
-                if kind == FileType::Symlink {
-                    found.links.push(path.clone());
-                } else if kind == FileType::Directory && directory.state < levels && !slow.contains(&path.as_str()) {
+                let is_wanted = directory.state < levels || entries.len() <= SMALL_TARGET;
+                if kind == FileType::Directory && is_wanted && !slow.contains(&path.as_str()) {
                     walk.push(path.clone(), directory.state + 1);
                 }
-                if directory.state == 1 {
-                    found.children.push((path, kind));
-                }
+                entries.push((path, kind, directory.state));
+            }
+        }
+        let is_small = entries.len() <= SMALL_TARGET;
+        for (path, kind, level) in entries {
+            match kind {
+                FileType::Symlink if is_small || level <= levels => found.links.push(path.clone()),
+                FileType::RegularFile if is_small || (level == 1 && !is_glob) => found.files.push(path.clone()),
+                _ => {}
+            }
+            if level == 1 {
+                found.children.push((path, kind));
             }
         }
         found
@@ -105,7 +119,7 @@ impl Origins<'_> {
         let (base, is_glob) = (self.base, pattern::is_glob(self.pattern));
         let trail = Trail::follow(self.context.kernel, link);
         let real = trail.real();
-        let lies_in = |trees: &[&str]| trees.iter().any(|tree| path::below(&real, tree).is_some());
+        let lies_in = |trees: &[&str]| path::lies_in(&real, trees);
         let is_users = !lies_in(&SYSTEM_TREES) && (path::parent(link) == Some(base) || !lies_in(&SHARED_TREES));
         // What lies in the target is found under its own name, which carve-outs go by.
         let is_apart = path::below(real_base, &real).is_none() && (is_glob || !lies_in(&[real_base]));

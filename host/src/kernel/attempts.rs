@@ -6,6 +6,7 @@ use rustix::fs::{Access, FileType, OFlags};
 use rustix::io::Errno;
 use rustix::net::SocketAddrUnix;
 
+use super::abstract_sockets::ADDRESS_BYTES;
 use super::descriptors::borrow_inherited;
 use super::handle::{Kernel, Miss, Seen};
 use super::linux::unix_address;
@@ -92,7 +93,10 @@ impl Kernel {
         let connect = |address: &str| self.judge_attempt("connecting to", address, self.calls.connect_unix(address));
         match connect(address) {
             // Node and other programs pad an abstract name with NULs, to the whole of the address.
-            Err(miss) if address.starts_with('@') => connect(&format!("{address:\0<108}")).map_err(|_| miss),
+            Err(miss) if address.starts_with('@') => {
+                let padding = "\0".repeat(ADDRESS_BYTES.saturating_sub(path::to_bytes(address).len()));
+                connect(&format!("{address}{padding}")).map_err(|_| miss)
+            }
             connected => connected,
         }
     }

@@ -10,7 +10,8 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use boundary_protocol::path;
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode, OFlags, RawDir, StatxAttributes, StatxFlags, major, minor};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::net::{AddressFamily, Protocol, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::thread::CapabilitySet;
 
 use super::system_calls::{
     Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Visitor,
@@ -58,6 +59,19 @@ fn peer_pid(socket: &OwnedFd) -> Option<u32> {
         )
     };
     u32::try_from(peer.pid).ok().filter(|&pid| pid != 0)
+}
+
+fn ask_netlink(protocol: Option<Protocol>, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
+    let socket = rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, protocol)?;
+    rustix::net::send(&socket, request, SendFlags::empty())?;
+    let mut datagram = Vec::with_capacity(64 << 10);
+    loop {
+        datagram.clear();
+        rustix::net::recv(&socket, rustix::buffer::spare_capacity(&mut datagram), RecvFlags::empty())?;
+        if receive(&datagram).is_break() {
+            return Ok(());
+        }
+    }
 }
 
 impl SystemCalls for Linux {
@@ -171,16 +185,15 @@ impl SystemCalls for Linux {
     }
 
     fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
-        let socket = rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
-        rustix::net::send(&socket, request, SendFlags::empty())?;
-        let mut datagram = Vec::with_capacity(64 << 10);
-        loop {
-            datagram.clear();
-            rustix::net::recv(&socket, rustix::buffer::spare_capacity(&mut datagram), RecvFlags::empty())?;
-            if receive(&datagram).is_break() {
-                return Ok(());
-            }
-        }
+        ask_netlink(None, request, receive)
+    }
+
+    fn socket_diagnostics(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
+        ask_netlink(Some(rustix::net::netlink::SOCK_DIAG), request, receive)
+    }
+
+    fn may_mount(&self) -> bool {
+        rustix::thread::capabilities(None).is_ok_and(|sets| sets.permitted.contains(CapabilitySet::SYS_ADMIN))
     }
 
     fn working_directory(&self) -> Result<Vec<u8>, Errno> {

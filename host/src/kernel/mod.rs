@@ -4,6 +4,7 @@
 //! Anything else that goes wrong is written to the handle before the operation returns. So a caller
 //! may treat every miss alike, with `.ok()` or `?`, and still cannot lose a doubt.
 
+mod abstract_sockets;
 mod accounts;
 mod agent;
 mod attempts;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use boundary_protocol::{Mount, path};
 
-use super::handle::Kernel;
+use super::handle::{Kernel, Role};
 
 #[derive(Clone, Debug)]
 pub struct MountEntry {
@@ -167,6 +167,19 @@ impl MountTable {
 }
 
 impl Kernel {
+    /// For a mask or a read-only mount that stands in the worker's way.
+    pub(crate) fn doubt_if_undoable(&self, point: &str) {
+        if self.may_undo_mounts() {
+            self.doubt(format!(
+                "the worker holds CAP_SYS_ADMIN, so it may undo the mount at {point}; drop that capability"
+            ));
+        }
+    }
+
+    pub(crate) fn may_undo_mounts(&self) -> bool {
+        self.role() == Role::Worker && self.calls.may_mount()
+    }
+
     /// For the top mount at a point, the ID that is never used twice, where it can be had without waiting.
     pub fn mount_serial(&self, table: &MountTable, point: &str) -> Option<u64> {
         if table.may_be_slow(point) {

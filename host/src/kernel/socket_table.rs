@@ -4,11 +4,10 @@ use std::net::{IpAddr, SocketAddr};
 
 use boundary_protocol::path;
 
+use super::abstract_sockets::ADDRESS_BYTES;
 use super::handle::{Kernel, Seen};
 use super::proc::{Proc, is_user_space_kernel};
 
-/// The size of `sun_path`.
-const ADDRESS_BYTES: usize = 108;
 /// Each `@` in an abstract name doubles the names to try.
 const MOST_AMBIGUOUS: usize = 8;
 
@@ -86,6 +85,11 @@ impl Kernel {
     /// Every name that the abstract sockets among the table's addresses may have.
     pub(crate) fn abstract_names(&self, addresses: &[String]) -> Vec<String> {
         let mut names = Vec::new();
+        if addresses.iter().any(|address| address.starts_with('@'))
+            && let Ok(exact) = self.exact_abstract_names()
+        {
+            return exact;
+        }
         for shown in addresses.iter().filter(|address| address.starts_with('@')) {
             if shown[1..].matches('@').count() > MOST_AMBIGUOUS {
                 self.doubt(format!("the socket {shown} has too many `@` or NULs to be named; unshare the network"));

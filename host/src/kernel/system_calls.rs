@@ -82,6 +82,10 @@ pub trait SystemCalls: Send + Sync {
     fn connect_unix(&self, address: &str) -> Result<Option<u32>, Errno>;
     /// Sends one rtnetlink request, and gives `receive` each datagram until it has had enough.
     fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
+    /// The same for socket diagnostics.
+    fn socket_diagnostics(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
+    /// Whether this process holds CAP_SYS_ADMIN.
+    fn may_mount(&self) -> bool;
     fn working_directory(&self) -> Result<Vec<u8>, Errno>;
     fn variable(&self, name: &str) -> Option<OsString>;
     fn variables(&self) -> Vec<(OsString, OsString)>;

@@ -1,6 +1,7 @@
 //! What the worker may have of the host's without an `allow`.
 
-use boundary_protocol::{SYSTEM_TREES, path};
+use boundary_protocol::SYSTEM_TREES;
+use boundary_protocol::path::{self, lies_in};
 use rustix::fs::FileType;
 
 use crate::kernel::Status;
@@ -24,10 +25,6 @@ pub const VOLUME_CONTENT: &str = "_data";
 const INITS: [&str; 3] = ["/sbin/docker-init", "/usr/sbin/docker-init", "/run/podman-init"];
 /// What else a runtime mounts for each container.
 const CONTAINERS_OWN: [&str; 3] = ["/dev/shm", "/dev/termination-log", "/run/.containerenv"];
-
-pub fn lies_in(path: &str, trees: &[&str]) -> bool {
-    trees.iter().any(|tree| path::below(path, tree).is_some())
-}
 
 pub fn is_system(path: &str) -> bool {
     lies_in(path, &SYSTEM_TREES) || lies_in(path, &OTHER_SYSTEM_TREES)
@@ -73,10 +70,8 @@ pub fn is_usual_in_containers(point: &str) -> bool {
 /// Applications keep a directory for each UUID too, so only the runtimes' exact forms count.
 pub fn is_made_by_runtime(name: &str) -> bool {
     let is_id = |text: &str| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_uid = |text: &str| text.len() >= 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     let components: Vec<&str> = path::components(name).collect();
     let is_containers = components.windows(3).any(|window| match *window {
-        ["pods", uid, entry] => is_uid(uid) && POD_ENTRIES.contains(&entry),
         ["volumes", id, VOLUME_CONTENT] => is_id(id),
         [directory, id, _] => {
             (RUNTIME_DIRECTORIES.contains(&directory) || directory.ends_with("-containers")) && is_id(id)
@@ -88,7 +83,17 @@ pub fn is_made_by_runtime(name: &str) -> bool {
         [store, "snapshots", number, "fs"] => store.contains("snapshot") && number.parse::<u64>().is_ok(),
         _ => false,
     });
-    is_containers || is_layer
+    is_containers || is_layer || pod_of(name).is_some()
+}
+
+/// The UID of the pod for which the kubelet made this path on the host.
+pub fn pod_of(name: &str) -> Option<&str> {
+    let is_uid = |text: &str| text.len() >= 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let components: Vec<&str> = path::components(name).collect();
+    components.windows(3).find_map(|window| match *window {
+        ["pods", uid, entry] if is_uid(uid) && POD_ENTRIES.contains(&entry) => Some(uid),
+        _ => None,
+    })
 }
 
 /// It holds nothing. Codex shows its commands one, in a directory that has a new name in each run.

@@ -1,12 +1,12 @@
 //! Looks through the host's trees for what can be read or written, and names the topmost of it.
 
-use boundary_protocol::{Action, Caveat, Exposure, Exposures, Purpose, path};
+use boundary_protocol::path::{self, lies_in};
+use boundary_protocol::{Action, Caveat, Exposure, Exposures, Purpose};
 use rustix::fs::{Access, FileType};
 
 use super::declared::Declared;
 use super::harmless::{
-    MIXED_TREES, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public,
-    is_runtimes_point, lies_in,
+    MIXED_TREES, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public, is_runtimes_point,
 };
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
@@ -73,7 +73,10 @@ impl<'a> Search<'a> {
         let Some(status) = self.status_if_wanted(tree, path) else { return Step::Over };
         let is_directory = status.kind.is_dir();
         let trial = match self.purpose {
-            Purpose::Write if is_directory && tree.is_frozen => return Step::Over,
+            Purpose::Write if is_directory && tree.is_frozen => {
+                self.context.kernel.doubt_if_undoable(&tree.path);
+                return Step::Over;
+            }
             Purpose::Write => self.try_opening(path, &status),
             _ if !is_directory => self.try_reading(tree, path, &status),
             // The host's `/` and `/etc` are partly free to read, so their entries are named instead.

@@ -6,7 +6,7 @@ use boundary_protocol::{Action, Exposure, Exposures, Layout, SYSTEM_TREES, Via, 
 use rustix::fs::FileType;
 
 use super::declared::Declared;
-use super::harmless::{is_kernels, lies_in};
+use super::harmless::is_kernels;
 use super::run::Run;
 use super::search::exposure;
 use super::subvolumes;
@@ -16,6 +16,7 @@ use crate::files::context::Context;
 use crate::files::describe::Trial;
 use crate::files::trail::real_path;
 use crate::files::walk::{self, Step};
+use crate::kernel::Miss;
 
 pub fn search(
     context: &Context<'_>,
@@ -79,7 +80,11 @@ fn is_own(context: &Context<'_>, run: Run, host: Option<&Layout>, pid: u32) -> b
 /// The socket tables name most sockets. This finds the rest: those renamed, or bound in another namespace.
 fn add_unnamed(context: &Context<'_>, trees: &Trees<'_>, tree: &Tree, sockets: &mut BTreeSet<String>) {
     // Packages in /opt keep their sockets beside their programs, so that tree is searched.
-    let has_none = |path: &str| lies_in(&tree.known_path(path), &SYSTEM_TREES) || is_kernels(&tree.name_of(path));
+    let is_system = |path: &str| path::lies_in(&tree.known_path(path), &SYSTEM_TREES);
+    // The other trees of programs are large, and worth a search only if a socket there has lost its name.
+    let has_moved =
+        sockets.iter().any(|path| is_system(path) && context.kernel.status(path).is_err_and(Miss::is_absent));
+    let has_none = |path: &str| (is_system(path) && !has_moved) || is_kernels(&tree.name_of(path));
     sockets.insert(tree.path.clone());
     if has_none(&tree.path) {
         return;

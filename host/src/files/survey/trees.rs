@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use boundary_protocol::{Layout, Mount, Purpose, Survey, Via, path};
 
-use super::harmless::{VOLUME_CONTENT, is_kernels, is_made_by_runtime, is_system, is_usual_in_containers};
+use super::harmless::{VOLUME_CONTENT, is_kernels, is_made_by_runtime, is_system, is_usual_in_containers, pod_of};
 use super::run::Run;
 use super::subvolumes;
 use crate::files::context::Context;
@@ -119,8 +119,8 @@ impl Sorter<'_> {
         if is_taken_for_runtimes && self.purpose == Purpose::Write && !mount.read_only {
             self.unjudged.push(format!("the mount at {name} was taken for the runtime's, but may be the host's"));
         }
-        let is_runtimes =
-            is_taken_for_runtimes || (is_made_by_runtime(&name) && !self.is_borrowed_volume(mount, &name));
+        let is_borrowed = || self.is_borrowed_volume(mount, &name) || self.is_another_pods(&name);
+        let is_runtimes = is_taken_for_runtimes || (is_made_by_runtime(&name) && !is_borrowed());
         let is_taken_for_system = is_guess && self.purpose == Purpose::Read && !is_runtimes && is_system(&mount.point);
         if is_taken_for_system && (is_nameless || !is_system(&name)) {
             let origin = if is_nameless { "any directory of the host's".into() } else { format!("the host's {name}") };
@@ -147,6 +147,15 @@ impl Sorter<'_> {
         }
         let born = |path: &str| self.context.kernel.details(path, Follow::No).born;
         born(&mount.point).zip(born("/")).is_some_and(|(volume, root)| volume < root)
+    }
+
+    /// The kubelet mounts `/etc/hosts` and the termination log from the directory of the worker's own pod.
+    fn is_another_pods(&self, name: &str) -> bool {
+        let Some(pod) = pod_of(name) else { return false };
+        let mounts = self.context.mounts.visible().map(|entry| &entry.mount);
+        let usual = mounts.filter(|own| is_usual_in_containers(&own.point));
+        let mut names = usual.map(|own| self.name_on_host(own).unwrap_or_else(|| own.root.clone()));
+        !names.any(|own| pod_of(&own) == Some(pod))
     }
 
     /// Where the host has the same files. If it has them twice, the worker's own path wins, then the widest mount.

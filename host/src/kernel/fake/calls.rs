@@ -195,6 +195,14 @@ impl SystemCalls for Fake {
         Err(Errno::AFNOSUPPORT)
     }
 
+    fn socket_diagnostics(&self, _: &[u8], _: Receiver<'_>) -> Result<(), Errno> {
+        Err(Errno::AFNOSUPPORT)
+    }
+
+    fn may_mount(&self) -> bool {
+        false
+    }
+
     fn working_directory(&self) -> Result<Vec<u8>, Errno> {
         self.begin("getcwd", "")?;
         Ok(self.own.tree.path_of(self.own.process.caller.working).into_bytes())
