@@ -67,6 +67,11 @@ pub fn below<'a>(path: &'a str, directory: &str) -> Option<&'a str> {
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
+/// Whether `path` is one of the directories, or lies below one.
+pub fn lies_in(path: &str, directories: &[&str]) -> bool {
+    directories.iter().any(|directory| below(path, directory).is_some())
+}
+
 pub fn parent(path: &str) -> Option<&str> {
     match path.trim_end_matches('/').rsplit_once('/')? {
         ("", _) => Some("/"),

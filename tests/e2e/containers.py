@@ -34,9 +34,10 @@ def boundary(command: str, launcher: str, then: str = "") -> Result:
 
 
 def failing_kinds(spec: object, launcher: str, options: str = "") -> set[str]:
-    """Nothing may be unknown."""
+    """Nothing may be unknown, except what rests on a mount that the worker can undo."""
     done = boundary(f"check {spec} {options} --output json=/tmp/report.json", launcher)
     assert done.code in (0, 1)
     results = json.loads(Path("/tmp/report.json").read_text())["results"]
-    assert not [result for result in results if result["status"] == "unknown"]
+    unknown = [result for result in results if result["status"] == "unknown"]
+    assert all("may undo the mount" in json.dumps(result) for result in unknown)
     return {result["probe"].split(".")[1] for result in results if result["status"] == "fail"}

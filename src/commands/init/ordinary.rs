@@ -1,7 +1,8 @@
 //! Which of the things that a sandbox reaches a new spec may declare unasked.
 
 use boundary_compiler::{ReachKind, Surface, split_id};
-use boundary_protocol::{Endpoint, SYSTEM_TREES, path, pattern};
+use boundary_protocol::path::{self, lies_in};
+use boundary_protocol::{Endpoint, SYSTEM_TREES, pattern};
 use boundary_report::{Reach, Report};
 
 use crate::output::fixes::is_key_directory;
@@ -75,10 +76,6 @@ fn covers(reach: &Reach, other: &Reach) -> bool {
         return port(reach) == port(other);
     }
     [reach.what.as_str(), workers_path(reach)].iter().any(|place| path::below(&other.what, place).is_some())
-}
-
-fn lies_in(name: &str, trees: &[&str]) -> bool {
-    trees.iter().any(|tree| path::below(name, tree).is_some())
 }
 
 fn is_home(name: &str, homes: &[String]) -> bool {
