@@ -61,6 +61,14 @@ def test_dropping_a_variable_does_not_hide_the_place_that_it_names() -> None:
     assert (done.code, done.out) == (REFUSED, "")
 
 
+def test_init_declares_an_inherited_variable_only_if_it_is_ordinary() -> None:
+    os.environ |= {"REGION": "us-east-1", "SHOP_LIVE": SECRET, "SHOP_KEY": "horse", "HIDDEN": "north", "SET": "south"}
+    via = "box --host-env --unsetenv HIDDEN --setenv SET redis://:k3Zq81Lm@cache"
+    assert sh(f"boundary init /run/new.kdl --timeout 300ms --via '{via}'").code == 0
+    lines = [line.strip() for line in Path("/run/new.kdl").read_text().splitlines()]
+    assert {line for line in lines if line.startswith("allow env")} == {'allow env "OTHER"', 'allow env "REGION"'}
+
+
 def test_the_key_is_on_no_command_line() -> None:
     words = command("echo ready; cat", "box --host-env", "--pass-env MODEL_API_KEY")
     process = start_ready(words, stdin=subprocess.PIPE)

@@ -3,7 +3,7 @@
 use boundary_protocol::{ENDPOINT_VARIABLES, SecretSort, is_path_variable};
 
 use super::shapes::by_shape;
-use super::values::{is_location, is_number, is_stand_in, looks_chosen};
+use super::values::{is_location, is_number, is_stand_in, looks_chosen, pieces};
 
 /// Also at the end of a longer word, as in `PGPASSWORD`.
 const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "sshpass"];
@@ -15,6 +15,8 @@ const BEFORE_PLAIN_KEY: &str = "cache foreign gpg host idempotency partition pri
 /// A name that ends so is about a secret, and holds none.
 const ABOUT: &str = "arn cmd command count dir email enabled endpoint env expiration expiry fd file helper host id length \
     limit method mode name path port prefix provider ref size sock stdin store timeout ttl type uri url user username version";
+/// A shorter piece of a value, such as `us-east-1`, is more likely a name than a secret.
+const SHORTEST_UNMARKED: usize = 12;
 
 /// The locale, the terminal, the shell, the desktop, and who and where the user is.
 const HARMLESS_NAMES: &str = "_ BROWSER COLORFGBG COLORTERM COLUMNS DEBIAN_FRONTEND DESKTOP_SESSION DISPLAY EDITOR \
@@ -23,7 +25,7 @@ const HARMLESS_NAMES: &str = "_ BROWSER COLORFGBG COLORTERM COLUMNS DEBIAN_FRONT
     TERM_PROGRAM TERM_PROGRAM_VERSION TMUX_PANE TZ USER USERNAME VISUAL WAYLAND_DISPLAY WSL_DISTRO_NAME XMODIFIERS";
 const HARMLESS_STARTS: [&str; 5] = ["GNOME_", "GTK_", "LC_", "QT_", "XDG_"];
 
-fn is_among(list: &str, word: &str) -> bool {
+pub fn is_among(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
 
@@ -60,6 +62,12 @@ pub fn sort_by_name(name: &str, any_key: bool) -> Option<SecretSort> {
 /// For a variable such as `STRIPE_KEY`, which no list can have: a secret's name, and a value that looks like one.
 pub fn as_key(name: &str, value: &str) -> Option<SecretSort> {
     sort_by_name(name, true).filter(|_| looks_chosen(value) && !is_location(value) && !is_stand_in(name, value))
+}
+
+/// Whether a variable has a secret's name or shape, or a long piece that is no word.
+pub fn may_be_secret(name: &str, value: &str) -> bool {
+    let is_odd = |piece: &str| piece.len() >= SHORTEST_UNMARKED && looks_chosen(piece);
+    sort_by_name(name, true).is_some() || by_shape(value).is_some() || pieces(value).any(is_odd)
 }
 
 /// Whether a variable's name or its value plainly shows that it holds no secret.

@@ -1,5 +1,7 @@
 //! Secrets in the text of a file of settings. One reader serves every format, since each puts a name before a value.
 
+use std::collections::HashSet;
+
 use boundary_protocol::SecretSort;
 
 use super::names::sort_by_name;
@@ -16,18 +18,26 @@ pub enum Reading {
     Settings,
 }
 
-pub fn in_settings(text: &str, reading: Reading) -> Option<SecretSort> {
-    let counts = |sort: &SecretSort| reading != Reading::Sample || *sort != SecretSort::Password;
-    let by_name = |line: &str| {
-        let is_setting = reading == Reading::Settings && !is_comment(line);
-        pairs(line).find_map(|(name, value)| {
-            let is_chosen = looks_chosen(value);
-            let is_secret = (is_setting || is_chosen) && !is_stand_in(name, value) && !is_location(value);
-            is_secret.then(|| sort_by_name(name, is_setting && is_chosen)).flatten()
-        })
-    };
-    let named = || text.lines().filter(|_| reading != Reading::Sample).find_map(by_name);
-    shaped(text).map(|(sort, _)| sort).find(counts).or_else(named)
+/// The sort of a secret that `text` holds, and that `before` did not.
+pub fn in_settings(text: &str, before: &str, reading: Reading) -> Option<SecretSort> {
+    // Git may change the ends of a key's lines.
+    let known: HashSet<String> = secrets(before, reading).map(|(_, value)| value.replace('\r', "")).collect();
+    secrets(text, reading).find(|(_, value)| !known.contains(&value.replace('\r', ""))).map(|(sort, _)| sort)
+}
+
+fn secrets(text: &str, reading: Reading) -> impl Iterator<Item = (SecretSort, &str)> {
+    let is_sample = reading == Reading::Sample;
+    let lines = text.lines().take_while(move |_| !is_sample);
+    let named = lines.flat_map(move |line| named(line, reading == Reading::Settings && !is_comment(line)));
+    shaped(text).filter(move |(sort, _)| !is_sample || *sort != SecretSort::Password).chain(named)
+}
+
+fn named(line: &str, is_setting: bool) -> impl Iterator<Item = (SecretSort, &str)> {
+    pairs(line).filter_map(move |(name, value)| {
+        let is_chosen = looks_chosen(value);
+        let sort = (is_setting || is_chosen).then(|| sort_by_name(name, is_setting && is_chosen)).flatten()?;
+        (!is_stand_in(name, value) && !is_location(value)).then_some((sort, value))
+    })
 }
 
 /// Whether each line is a setting, and none is secret. A line of any other form may be a secret by itself.
@@ -38,7 +48,7 @@ pub fn is_only_settings(text: &str) -> bool {
         let is_anonymous = pairs(line).any(|(name, value)| name == "value" && looks_chosen(value));
         is_structure || is_comment(line) || line.starts_with('[') || (line.contains(['=', ':', '<']) && !is_anonymous)
     };
-    text.lines().all(is_understood) && in_settings(text, Reading::Settings).is_none()
+    text.lines().all(is_understood) && in_settings(text, "", Reading::Settings).is_none()
 }
 
 fn is_comment(line: &str) -> bool {
@@ -75,16 +85,16 @@ mod tests {
             "//registry.test/:_authToken=k3Zq81Lm",
             "<server><password>k3Zq81Lm</password></server>",
         ] {
-            assert!(in_settings(text, Reading::Data).is_some() && !is_only_settings(text), "{text}");
-            assert_eq!(in_settings(text, Reading::Sample), None, "{text}");
+            assert!(in_settings(text, "", Reading::Data).is_some() && !is_only_settings(text), "{text}");
+            assert_eq!(in_settings(text, "", Reading::Sample), None, "{text}");
         }
     }
 
     #[test]
     fn a_label_or_a_reference_is_no_secret() {
         let data = r#"{"password": "Forgot it?", "token": "auth.token.label", "jsonwebtoken": "^9.0.2"}"#;
-        assert_eq!(in_settings(data, Reading::Data), None);
-        assert!(in_settings("DB_PASSWORD=postgres", Reading::Settings).is_some());
+        assert_eq!(in_settings(data, "", Reading::Data), None);
+        assert!(in_settings("DB_PASSWORD=postgres", "", Reading::Settings).is_some());
         for text in ["//r.test/:_authToken=${NPM_TOKEN}\nalways-auth=true", "{\n\"auths\": {\"r.test\": {}}\n}"] {
             assert!(is_only_settings(text), "{text}");
         }

@@ -67,6 +67,11 @@ pub fn is_location(value: &str) -> bool {
     value.split(':').all(is_path) && !value.contains(['=', '@'])
 }
 
+/// What lies between the marks that set a value off in a header, a URL, a list or JSON.
+pub fn pieces(value: &str) -> impl Iterator<Item = &str> {
+    value.split(|it: char| it.is_whitespace() || "\"'=:;,@&?/()[]{}<>".contains(it)).filter(|piece| !piece.is_empty())
+}
+
 /// A count, a port, a time or a version.
 pub fn is_number(value: &str) -> bool {
     value.len() <= 15 && value.trim_start_matches(['v', '-']).bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')

@@ -1,6 +1,6 @@
 //! Environment variables, by name. No value leaves this file.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use boundary_protocol::pattern::Name;
 use boundary_protocol::userinfo::{Parts, password_parameters};
@@ -12,6 +12,7 @@ use crate::secret;
 
 const LONGEST_NAME: usize = 256;
 const SHORTEST_RENAMED: usize = 8;
+const FINGERPRINT_BYTES: usize = 12;
 
 /// A variable that is set.
 struct Entry {
@@ -129,9 +130,15 @@ impl Environment {
     }
 
     /// For the supervisor, which compares them with its own values and then drops them. Nothing goes the other way.
+    /// That of a whole value comes first, then those of its pieces, with spaces between.
     pub fn fingerprints(&self, nonce: &str) -> Vec<(Secret, String)> {
-        let print =
-            |entry: &Entry| Some((entry.secret(SecretSort::Inherited), fingerprint(nonce, entry.value.as_ref()?)));
+        let print = |entry: &Entry| {
+            let value = entry.value.as_ref()?;
+            let pieces: BTreeSet<&str> = secret::pieces(value).collect();
+            let prints: Vec<String> =
+                std::iter::once(value.as_str()).chain(pieces).map(|text| fingerprint(nonce, text)).collect();
+            Some((entry.secret(SecretSort::Inherited), prints.join(" ")))
+        };
         self.entries.iter().filter_map(print).collect()
     }
 }
@@ -146,20 +153,29 @@ impl Entry {
 }
 
 fn fingerprint(nonce: &str, value: &str) -> String {
-    hex(&Sha256::new_with_prefix(nonce).chain_update(value).finalize())
+    hex(&Sha256::new_with_prefix(nonce).chain_update(value).finalize()[..FINGERPRINT_BYTES])
 }
 
-/// Those of the worker's variables that have the value of one of this process's.
+/// Those of the worker's variables that have the value of one of this process's, or hold a secret one within theirs.
 pub fn inherited_variables(kernel: &Kernel, nonce: &str, workers: &[(Secret, String)]) -> Vec<Secret> {
     let mut own = Environment::default();
     own.add_own(kernel);
-    let is_inherited = |(theirs, print): &&(Secret, String)| {
+    let mut is_inherited = vec![false; workers.len()];
+    for entry in &own.entries {
+        let (name, Some(value)) = (&entry.variable.name, &entry.value) else { continue };
         // A launcher may rename a variable, but a short value may be the same by chance.
-        let is_same = |entry: &Entry, value: &String| {
-            (entry.variable.name == theirs.name || value.len() >= SHORTEST_RENAMED)
-                && fingerprint(nonce, value) == *print
-        };
-        own.entries.iter().any(|entry| entry.value.as_ref().is_some_and(|value| is_same(entry, value)))
-    };
-    workers.iter().filter(is_inherited).map(|(secret, _)| secret.clone()).collect()
+        let is_long = value.len() >= SHORTEST_RENAMED;
+        let whole = fingerprint(nonce, value);
+        let pieces: Vec<String> = secret::pieces(value).map(|piece| fingerprint(nonce, piece)).collect();
+        let is_sought_within = is_long && !pieces.is_empty() && secret::may_be_secret(name, value);
+        for ((theirs, prints), is_inherited) in workers.iter().zip(&mut is_inherited) {
+            *is_inherited |= (is_long || *name == theirs.name) && prints.starts_with(&whole);
+            *is_inherited |= is_sought_within && pieces.iter().all(|piece| prints.contains(piece));
+        }
+    }
+    workers.iter().zip(is_inherited).filter(|(_, is_inherited)| *is_inherited).map(|(it, _)| it.0.clone()).collect()
+}
+
+pub fn is_ordinary_variable(kernel: &Kernel, name: &str) -> bool {
+    kernel.variable(name).is_some_and(|value| !secret::may_be_secret(name, &value))
 }

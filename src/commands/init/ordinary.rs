@@ -15,6 +15,8 @@ const RUNTIME_SOCKETS: [&str; 5] = ["buildkitd.sock", "containerd.sock", "crio.s
 const HOSTS_OWN: [&str; 7] = ["/boot", "/etc", "/opt", "/proc", "/sys", "/var/lib", "/var/spool"];
 /// Shells, editors and service managers run what a home's dotfiles hold, except for these.
 const HOME_CACHES: [&str; 6] = [".cache", ".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches"];
+/// How `env` words a variable that it knows by neither its name nor its shape.
+const INHERITED: &str = "holds the host's value";
 
 /// The surface and kind of the one `allow` that would declare it, if its kind finds ordinary things.
 pub fn declaring_kind<'a>(reach: &Reach, report: &'a Report) -> Option<(Surface, &'a str)> {
@@ -47,12 +49,25 @@ pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String], report: &Rep
         ReachKind::Write => holds_home(name, homes) || is_run_from_home(name, homes) || is_hosts_own(name),
         // On an open network the look-up is part of that finding, and its `allow` would fail once that is closed.
         ReachKind::Network => all.iter().any(|other| other.kind == reach.kind && !report.traits(&other.probe).ordinary),
+        ReachKind::Variable => !is_ordinary_variable(reach, report),
         _ => false,
     };
     let holds_danger = all.iter().any(|other| is_named_danger(other, report) && covers(reach, other));
     // A path in /proc holds a PID.
     let is_fleeting = workers_path(reach).starts_with("/proc/");
     declaring_kind(reach, report).is_some() && !is_fleeting && !is_risky && !holds_danger
+}
+
+/// Only its origin speaks against it: the worker's own environment has the host's value, which looks like no secret.
+fn is_ordinary_variable(reach: &Reach, report: &Report) -> bool {
+    let results = report.results.iter().filter(|result| result.probe == reach.probe);
+    let mut finds = results.flat_map(|result| &result.found).filter(|find| find.subject == reach.what);
+    // An `allow env` takes a pattern, and fails if only another process has the variable.
+    let is_plain_name = reach.what.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_plain_name
+        && reach.route.ends_with(INHERITED)
+        && finds.all(|find| find.through.is_none())
+        && boundary_host::is_ordinary_variable(&reach.what)
 }
 
 /// No list has every daemon that runs commands or looks up names, so only the user may declare such a socket.
