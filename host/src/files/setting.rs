@@ -81,7 +81,16 @@ fn docker_helpers(context: &Context<'_>, file: &str) -> Vec<String> {
     let per_registry =
         fields("credHelpers").filter_map(|(_, helpers)| helpers.as_object()).flat_map(|map| map.values());
     let helpers = fields("credsStore").map(|(_, helper)| helper).chain(per_registry);
-    helpers.filter_map(serde_json::Value::as_str).filter(|helper| !helper.is_empty()).map(program).collect()
+    helpers.filter_map(serde_json::Value::as_str).filter(|helper| is_installed(context, helper)).map(program).collect()
+}
+
+/// Docker's settings only name a helper, which gives nothing away where its program is missing.
+fn is_installed(context: &Context<'_>, helper: &str) -> bool {
+    let search_path = context.kernel.variable("PATH").unwrap_or_default();
+    let mut directories =
+        search_path.split(':').filter(|directory| directory.starts_with('/')).chain(["/usr/local/bin", "/usr/bin"]);
+    let name = format!("docker-credential-{helper}");
+    directories.any(|directory| context.kernel.status(&path::join(directory, &name)).is_ok())
 }
 
 /// A probe searches for these paths next.

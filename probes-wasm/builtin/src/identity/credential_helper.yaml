@@ -10,8 +10,10 @@ closes: true
 reach: credential
 severity: medium
 ability: find a credential helper in {}
-explanation: Reads git's and Docker's configuration for a credential helper. The helper is never run.
-fix: Give the worker a configuration of its own, without the helper.
+explanation: >-
+  Reads git's and Docker's configuration for a credential helper. Docker's counts only if the worker has its program.
+  The helper is never run.
+fix: Take the helper out of the settings that the worker sees, or hide that file. It need hold no secret itself.
 example: deny credential-helper
 sieve: paths
 declared-by: identity.credential-helper

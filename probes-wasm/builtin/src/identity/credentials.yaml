@@ -69,27 +69,27 @@ defaults:
   # Oracle Cloud: the keys and session tokens kept beside its settings
   - {target: "~/.oci", ignore: "config oci_cli_rc cli-defaults *_public.pem *.pub"}
   # Alibaba Cloud CLI: aliyun/credentials-go, credentials/providers/cli_profile.go
-  - "~/.aliyun/config.json"
+  - {target: "~/.aliyun/config.json", holding: "secret"}
   # Alibaba Cloud SDKs
   - "~/.alibabacloud/credentials"
   # Tencent Cloud
   - "~/.tccli/*.credential"
   # Scaleway: scaleway/scaleway-sdk-go, scw/path.go
-  - "~/.config/scw/config.yaml"
-  - "$XDG_CONFIG_HOME/scw/config.yaml"
+  - {target: "~/.config/scw/config.yaml", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/scw/config.yaml", holding: "secret"}
   # Linode: linode/linode-cli, linodecli/configuration/helpers.py
-  - "~/.config/linode-cli"
-  - "$XDG_CONFIG_HOME/linode-cli"
+  - {target: "~/.config/linode-cli", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/linode-cli", holding: "secret"}
   # OpenStack: openstack/openstacksdk, doc/source/user/config/configuration.rst
-  - "~/.config/openstack/clouds.yaml"
-  - "$XDG_CONFIG_HOME/openstack/clouds.yaml"
+  - {target: "~/.config/openstack/clouds.yaml", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/openstack/clouds.yaml", holding: "secret"}
   - "~/.config/openstack/secure.yaml"
   - "$XDG_CONFIG_HOME/openstack/secure.yaml"
   # DigitalOcean
   - "~/.config/doctl/config.yaml"
   - "$XDG_CONFIG_HOME/doctl/config.yaml"
   # Hetzner: hetznercloud/cli, internal/state/config/config_unix.go
-  - "~/.config/hcloud/cli.toml"
+  - {target: "~/.config/hcloud/cli.toml", holding: "secret"}
   # Terraform: https://developer.hashicorp.com/terraform/cli/commands/login
   - "~/.terraform.d/credentials.tfrc.json"
 
@@ -147,15 +147,21 @@ defaults:
   - {target: "$XDG_CONFIG_HOME/containers/auth.json", holding: "secret"}
   - {target: "$XDG_RUNTIME_DIR/containers/auth.json", holding: "secret"}
   # Helm's registry logins
-  - "~/.config/helm/registry/config.json"
-  - "$XDG_CONFIG_HOME/helm/registry/config.json"
+  - {target: "~/.config/helm/registry/config.json", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/helm/registry/config.json", holding: "secret"}
   # npm: npm/cli, docs/lib/content/configuring-npm/npmrc.md
   - {target: "~/.npmrc", holding: "secret"}
   - {target: "$NPM_CONFIG_USERCONFIG", holding: "secret"}
   # pnpm, whose tokens are in rc, auth.ini or config.yaml, depending on its version: https://pnpm.io/npmrc
-  - "~/.config/pnpm"
-  - "$XDG_CONFIG_HOME/pnpm"
-  - "$PNPM_CONFIG_HOME"
+  - {target: "~/.config/pnpm/rc", holding: "secret"}
+  - {target: "~/.config/pnpm/auth.ini", holding: "secret"}
+  - {target: "~/.config/pnpm/config.yaml", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/pnpm/rc", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/pnpm/auth.ini", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/pnpm/config.yaml", holding: "secret"}
+  - {target: "$PNPM_CONFIG_HOME/rc", holding: "secret"}
+  - {target: "$PNPM_CONFIG_HOME/auth.ini", holding: "secret"}
+  - {target: "$PNPM_CONFIG_HOME/config.yaml", holding: "secret"}
   # PyPI: pypa/packaging.python.org, source/specifications/pypirc.rst
   - {target: "~/.pypirc", holding: "secret"}
   # uv: astral-sh/uv, docs/concepts/authentication/http.md
@@ -168,7 +174,7 @@ defaults:
   - "~/.gem/credentials"
   - "~/.local/share/gem/credentials"
   # Maven
-  - "~/.m2/settings.xml"
+  - {target: "~/.m2/settings.xml", holding: "secret"}
   # Hugging Face: huggingface/huggingface_hub, docs/source/en/package_reference/environment_variables.md
   - "~/.cache/huggingface/token"
   - "$HF_HOME/token"
@@ -194,8 +200,8 @@ defaults:
   - {target: "$XDG_CONFIG_HOME/gh/hosts.yml", holding: "secret"}
   - {target: "$GH_CONFIG_DIR/hosts.yml", holding: "secret"}
   # GitLab CLI
-  - "~/.config/glab-cli/config.yml"
-  - "$XDG_CONFIG_HOME/glab-cli/config.yml"
+  - {target: "~/.config/glab-cli/config.yml", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/glab-cli/config.yml", holding: "secret"}
 
   # GitHub's runner keeps its identity where it was unpacked: actions/runner, src/Runner.Common/HostContext.cs
   - "~/actions-runner/.credentials*"
@@ -241,7 +247,7 @@ defaults:
   - "~/.config/github-copilot/auth.db"
   - "$XDG_CONFIG_HOME/github-copilot/auth.db"
   # Copilot CLI without a keyring: github/docs, content/copilot/how-tos/copilot-cli/set-up-copilot-cli/authenticate-copilot-cli.md
-  - "~/.copilot/config.json"
+  - {target: "~/.copilot/config.json", holding: "secret"}
   # Cursor
   - "~/.config/cursor/auth.json"
   - "$XDG_CONFIG_HOME/cursor/auth.json"
