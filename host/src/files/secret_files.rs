@@ -1,4 +1,4 @@
-//! Secrets in the files of the directories that the spec allows.
+//! Secrets in the files of the directories that the spec allows, and of the image.
 
 use boundary_protocol::git::OWN_SETTINGS;
 use boundary_protocol::{FileAccess, FoundFile, SYSTEM_TREES, Secret, SecretSearch, SecretSort, path, pattern};
@@ -6,17 +6,17 @@ use rustix::fs::FileType;
 
 use super::context::Context;
 use super::expand::matches;
+use super::packages::holds_packages;
 use super::roots::Exceptions;
 use super::setting::git_secrets_in;
-use super::tracked::Repository;
+use super::survey::is_whole;
+use super::tracked::{Repository, top_above};
 use super::walk::{self, Step};
-use crate::kernel::Status;
-use crate::secret::{self, Reading};
+use crate::kernel::{Kernel, Seen, renumbers};
+use crate::secret::{self, Reading, is_among};
 
-/// The ends of the paths of directories that a package manager fills.
-const INSTALLED: &str = "/node_modules /bower_components /site-packages /dist-packages /__pycache__ /.pnpm-store \
-    /.yarn/cache /.yarn/unplugged /.npm/_cacache /.bun/install /.cargo/registry /.cargo/git /.rustup /pkg/mod \
-    /.m2/repository /.gradle/caches /.nuget/packages /.cache/pip /.cache/uv /vendor/bundle /.terraform/providers";
+/// In an image, packages fill these too, and put sample keys and passwords there.
+const IMAGES_PACKAGES: [&str; 7] = ["/boot", "/etc", "/nix", "/opt", "/var/cache", "/var/lib", "/var/log"];
 /// A file by which a tool says that it filled the directory, and where that lies in it.
 const INSTALLERS_MARKS: [&str; 3] = ["modules.txt", "composer/installed.json", "autoload.php"];
 /// Tools keep their secrets in files with these names or endings.
@@ -28,17 +28,21 @@ const KEY_STORES: &str = "p12 pfx";
 /// In a name, these say that even a file of data holds secrets.
 const STORES: &str = "credential credentials secret secrets";
 const SAMPLES: &str = "example examples sample template dist defaults tmpl";
-/// A larger file is data, unless its name says that it holds settings.
-const MOST_DATA_BYTES: u64 = 1 << 20;
-/// A larger file with no ending is a program.
+/// A larger file is a data set or a cache, unless its name says that it holds settings. Only its ends are read.
+const MOST_DATA_BYTES: u64 = 4 << 20;
+const END_BYTES: u64 = 64 << 10;
+/// A larger file with no ending may be a program, which shows in its start.
 const MOST_KEY_BYTES: u64 = 16 << 10;
+const START_BYTES: u64 = 4 << 10;
 const MOST_FOUND: usize = 2048;
 
 struct Search<'a> {
     context: &'a Context<'a>,
     declared: Exceptions,
+    /// Where the searches start, in order.
+    tops: &'a [(String, bool)],
     /// The last that a file with a secret lay in.
-    repository: Option<Repository>,
+    repository: Option<Repository<'a>>,
     found: Vec<Secret>,
 }
 
@@ -58,16 +62,20 @@ pub fn in_files(context: &Context<'_>, request: &SecretSearch) -> Vec<Secret> {
     }
     tops.sort_unstable();
     tops.dedup();
-    let mut search = Search { context, declared: context.exceptions(&declared), repository: None, found: Vec::new() };
-    for (top, is_directory) in &tops {
-        // Whatever turns up where a running agent can write may be its own.
-        if context.agent.is_some() && !kernel.is_read_only(top) {
-            continue;
-        }
+    let declared = context.exceptions(&declared);
+    let mut search = Search { context, declared, tops: &tops, repository: None, found: Vec::new() };
+    // Whatever turns up where a running agent can write may be its own.
+    let is_searched = |top: &str| context.agent.is_none() || kernel.is_read_only(top);
+    for (top, is_directory) in tops.iter().filter(|(top, _)| is_searched(top)) {
         if search.visit(top, if *is_directory { FileType::Directory } else { FileType::RegularFile }) == Step::Into {
-            for (directory, miss) in walk::below(kernel, top, |path, kind| search.visit(path, kind)) {
+            for (directory, miss) in walk::below(kernel, top, |path, kind| search.visit_below(path, kind)) {
                 walk::doubt_if_unlisted(kernel, &directory, miss);
             }
+        }
+    }
+    if has_image(context) && is_searched("/") && !search.is_top("/") {
+        for (directory, miss) in walk::below(kernel, "/", |path, kind| search.visit_in_image(path, kind)) {
+            walk::doubt_if_owned(kernel, &directory, miss);
         }
     }
     search.found.sort_by(|one, other| one.name.cmp(&other.name));
@@ -75,30 +83,74 @@ pub fn in_files(context: &Context<'_>, request: &SecretSearch) -> Vec<Secret> {
     search.found
 }
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
+/// Whether `/` was made for the sandbox. The host's own is for `host-read` to report.
+fn has_image(context: &Context<'_>) -> bool {
+    let root = context.mounts.holding("/").map(|entry| &entry.mount);
+    root.is_some_and(|root| !is_whole(root) || root.filesystem == "overlay" || renumbers(&root.filesystem))
 }
 
-/// How a file of this name is read, and how large it may be. Nothing if it is source code, a document or the like.
-fn reading(name: &str) -> Option<(Reading, u64)> {
+/// How a file of this name is read. Nothing if it is source code, a document or the like.
+fn reading(name: &str) -> Option<Reading> {
     let name = name.to_ascii_lowercase();
     let parts = || name.split('.').filter(|part| !part.is_empty());
     let ending = parts().next_back()?.trim_end_matches('~');
     let is_settings = is_among(SETTINGS, ending) || name.starts_with(".env.") || name.starts_with(".env-");
     let is_store = is_among(DATA, ending) && parts().any(|part| is_among(STORES, part));
     if parts().any(|part| is_among(SAMPLES, part)) && ending != "local" {
-        Some((Reading::Sample, MOST_DATA_BYTES))
-    } else if is_settings {
-        Some((Reading::Settings, u64::MAX))
+        Some(Reading::Sample)
+    } else if is_settings || is_store {
+        Some(Reading::Settings)
     } else if is_among(DATA, ending) {
-        Some((if is_store { Reading::Settings } else { Reading::Data }, MOST_DATA_BYTES))
+        Some(Reading::Data)
     } else {
         // Such as `id_ed25519` and `deploy_key`.
-        (parts().count() == 1 || ["bak", "old", "txt"].contains(&ending)).then_some((Reading::Sample, MOST_KEY_BYTES))
+        (parts().count() == 1 || ["bak", "old", "txt"].contains(&ending)).then_some(Reading::Sample)
     }
 }
 
-impl Search<'_> {
+/// As much of a regular file as is searched.
+fn read(kernel: &Kernel, file: &str, size: u64, reading: Reading) -> Seen<String> {
+    if reading == Reading::Sample && size > MOST_KEY_BYTES {
+        let start = kernel.read_part(file, 0, START_BYTES)?;
+        let is_utf_16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+        if !is_utf_16 && let Some(end) = memchr::memchr(0, &start) {
+            return Ok(path::from_bytes(&start[..end]).into_owned());
+        }
+    }
+    if reading == Reading::Settings || size <= MOST_DATA_BYTES {
+        return kernel.read_text(file);
+    }
+    let ends = [kernel.read_part(file, 0, END_BYTES)?, kernel.read_part(file, size - END_BYTES, END_BYTES)?];
+    Ok(path::from_bytes(&ends.join(&b'\n')).into_owned())
+}
+
+/// Without its NULs, UTF-16 reads as ASCII does. netrc alone parts a name from its value by a space.
+fn plain(name: &str, text: &str) -> String {
+    let text = text.replace('\0', "");
+    if name.ends_with("netrc") { text.replace("password ", "password=") } else { text }
+}
+
+impl<'a> Search<'a> {
+    fn is_top(&self, path: &str) -> bool {
+        self.tops.binary_search_by(|(top, _)| top.as_str().cmp(path)).is_ok()
+    }
+
+    /// An allowed directory within another has a search of its own.
+    fn visit_below(&mut self, path: &str, kind: FileType) -> Step {
+        if self.is_top(path) { Step::Over } else { self.visit(path, kind) }
+    }
+
+    /// Hidden directories hold tools such as pyenv, and `credentials` knows the logins in them.
+    fn visit_in_image(&mut self, path: &str, kind: FileType) -> Step {
+        let is_mounted = self.context.mounts.holding(path).is_some_and(|entry| entry.mount.point != "/");
+        let is_hidden = path::file_name(path).starts_with('.') && path::file_name(path) != ".git";
+        let is_conda = || self.context.kernel.status(&path::join(path, "conda-meta")).is_ok();
+        let is_left_out = is_mounted
+            || kind == FileType::Symlink
+            || (kind.is_dir() && (is_hidden || IMAGES_PACKAGES.contains(&path) || is_conda()));
+        if is_left_out { Step::Over } else { self.visit_below(path, kind) }
+    }
+
     fn visit(&mut self, path: &str, kind: FileType) -> Step {
         let name = path::file_name(path);
         if self.found.len() >= MOST_FOUND {
@@ -110,10 +162,7 @@ impl Search<'_> {
         let is_gits = OWN_SETTINGS.contains(&name) && self.is_git_directory(path::parent(path).unwrap_or("/"));
         if is_gits && !git_secrets_in(self.context, path).is_empty() {
             self.add(path, SecretSort::Token);
-        } else if !is_gits
-            && let Some((sort, status)) = self.secret_in(path, name)
-            && !self.is_projects_own(path, &status, sort)
-        {
+        } else if !is_gits && let Some(sort) = self.secret_in(path, name) {
             self.add(path, sort);
         }
         Step::Over
@@ -125,7 +174,7 @@ impl Search<'_> {
 
     fn holds_nothing(&self, directory: &str, name: &str) -> bool {
         let has = |mark: &&str| self.context.kernel.status(&path::join(directory, mark)).is_ok();
-        INSTALLED.split_ascii_whitespace().any(|ending| directory.ends_with(ending))
+        holds_packages(directory)
             || SYSTEM_TREES.contains(&directory)
             || (["objects", "refs", "logs", "lfs"].contains(&name) && self.is_git_directory(path::parent(directory).unwrap_or("/")))
             || (name == "vendor" && INSTALLERS_MARKS.iter().any(has))
@@ -133,31 +182,35 @@ impl Search<'_> {
             || [".fingerprint", "incremental"].contains(&name) && directory.contains("/target/")
     }
 
-    fn secret_in(&self, file: &str, name: &str) -> Option<(SecretSort, Status)> {
+    /// What git was given of a tracked file is the project's own. What was filled in since is the user's.
+    fn secret_in(&mut self, file: &str, name: &str) -> Option<SecretSort> {
         let kernel = self.context.kernel;
         let status = || kernel.status(file).ok().filter(|status| status.kind.is_file() && status.size > 0);
         if name.rsplit_once('.').is_some_and(|(_, ending)| is_among(KEY_STORES, ending)) {
             let status = status().filter(|&status| kernel.try_reading(file, &Ok(status)).1.is_ok())?;
-            return Some((SecretSort::PrivateKey, status));
+            let added = self.repository_of(file).and_then(|repository| repository.added(file));
+            return added.is_none_or(|added| !added.has_size_of(&status)).then_some(SecretSort::PrivateKey);
         }
-        let (reading, most_bytes) = reading(name)?;
-        let status = status().filter(|status| status.size <= most_bytes)?;
-        let text = kernel.read_text(file).inspect_err(|&miss| walk::doubt_if_owned(kernel, file, miss)).ok()?;
-        // Without its NULs, UTF-16 reads as ASCII does. netrc alone parts a name from its value by a space.
-        let text = text.replace('\0', "");
-        let text = if name.ends_with("netrc") { text.replace("password ", "password=") } else { text };
-        Some((secret::in_settings(&text, reading)?, status))
+        let (reading, status) = (reading(name)?, status()?);
+        let text = read(kernel, file, status.size, reading);
+        let text = plain(name, &text.inspect_err(|&miss| walk::doubt_if_owned(kernel, file, miss)).ok()?);
+        let sort = secret::in_settings(&text, "", reading)?;
+        let Some(repository) = self.repository_of(file) else { return Some(sort) };
+        let Some(added) = repository.added(file) else { return Some(sort) };
+        if added.is_unchanged(&status) {
+            return None;
+        }
+        match repository.content(&added) {
+            Some(before) => secret::in_settings(&text, &plain(name, &path::from_bytes(&before)), reading),
+            None => (!added.has_size_of(&status)).then_some(sort),
+        }
     }
 
-    /// Whether git tracks it. A key or a file of settings that was filled in since it was added is the user's.
-    fn is_projects_own(&mut self, file: &str, status: &Status, sort: SecretSort) -> bool {
+    fn repository_of(&mut self, file: &str) -> Option<&mut Repository<'a>> {
         let kernel = self.context.kernel;
-        let Some(top) = Repository::top_above(kernel, file) else { return false };
+        let top = top_above(kernel, file)?;
         self.repository.take_if(|known| known.top != top);
-        let size = self.repository.get_or_insert_with(|| Repository::at(kernel, top)).size_of(file);
-        let is_filled_in = sort == SecretSort::PrivateKey
-            || reading(path::file_name(file)).is_some_and(|(reading, _)| reading == Reading::Settings);
-        size.is_some_and(|size| !is_filled_in || u64::from(size) == status.size)
+        Some(self.repository.get_or_insert_with(|| Repository::at(kernel, top)))
     }
 
     fn add(&mut self, file: &str, sort: SecretSort) {

@@ -1,111 +1,179 @@
-//! What git keeps of a work tree, from its index and the names of its objects. No object is read.
+//! What git keeps of a work tree, in its index and in its history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
-use boundary_protocol::{hex, path, pattern};
+use boundary_protocol::{path, pattern};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 
+use super::objects::{Objects, read_whole};
+use super::pack::{Id, id_of, take_distance};
 use super::repository;
 use super::trail::real_path;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Status};
 
-/// Enough for the index of a million files, or of ten million objects.
-const MOST_BYTES: u64 = 512 << 20;
-/// An entry of the index starts with ten numbers, of which the last is the file's size.
+/// An entry of the index starts with ten numbers. The third and fourth are the file's time, and the last is its size.
 const STATUS_BYTES: usize = 40;
+const TREE_MODE: &[u8] = b"40000";
+const SUBMODULE_MODE: &[u8] = b"160000";
 
-pub struct Repository {
-    pub top: String,
-    /// The directory that it shares with its other work trees.
-    common: String,
-    has_long_ids: bool,
-    /// The size that each tracked file had when it was added, by its path.
-    sizes: BTreeMap<String, u32>,
+/// A tracked file, as it was when it was added.
+#[derive(Clone, Copy)]
+pub struct Added {
+    id: Id,
+    size: u32,
+    modified: (u32, u32),
 }
 
-impl Repository {
-    /// The top of the work tree that holds `file`.
-    pub fn top_above<'a>(kernel: &Kernel, file: &'a str) -> Option<&'a str> {
-        path::ancestors(file).skip(1).find(|above| kernel.link_status(&path::join(above, ".git")).is_ok())
+impl Added {
+    pub fn has_size_of(&self, status: &Status) -> bool {
+        u64::from(self.size) == status.size
     }
 
-    pub fn at(kernel: &Kernel, top: &str) -> Self {
+    /// Git too takes a file to be unchanged if its size and time are.
+    pub fn is_unchanged(&self, status: &Status) -> bool {
+        self.has_size_of(status) && (i64::from(self.modified.0), i64::from(self.modified.1)) == status.modified
+    }
+}
+
+pub struct Repository<'a> {
+    kernel: &'a Kernel,
+    pub top: String,
+    /// The directory of objects, which it shares with its other work trees.
+    store: String,
+    id_bytes: usize,
+    /// By their paths.
+    added: BTreeMap<String, Added>,
+    /// Opened when first needed.
+    objects: Option<Objects<'a>>,
+}
+
+impl<'a> Repository<'a> {
+    pub fn at(kernel: &'a Kernel, top: &str) -> Self {
         let directories = repository::directories_of(kernel, &path::join(top, ".git"));
-        let common = directories[directories.len() - 1].clone();
-        let settings = kernel.read_text(&path::join(&common, "config")).unwrap_or_default();
+        let common = &directories[directories.len() - 1];
+        let settings = kernel.read_text(&path::join(common, "config")).unwrap_or_default();
         let has_long_ids = settings.lines().any(|line| line.contains("objectformat") && line.contains("sha256"));
-        let index = read(kernel, &path::join(&directories[0], "index"));
-        let entries = entries(&index, if has_long_ids { 32 } else { 20 }).unwrap_or_default();
-        let sizes = entries.into_iter().map(|(name, size)| (path::join(top, &name), size)).collect();
-        Self { top: top.into(), common, has_long_ids, sizes }
+        let id_bytes = if has_long_ids { 32 } else { 20 };
+        let index = read_whole(kernel, &path::join(&directories[0], "index"));
+        let entries = index_entries(&index, id_bytes).unwrap_or_default();
+        let added = entries.into_iter().map(|(name, added)| (path::join(top, &name), added)).collect();
+        Self { kernel, top: top.into(), store: path::join(common, "objects"), id_bytes, added, objects: None }
     }
 
     /// Nothing unless git tracks the file.
-    pub fn size_of(&self, file: &str) -> Option<u32> {
-        self.sizes.get(file).copied()
+    pub fn added(&self, file: &str) -> Option<Added> {
+        self.added.get(file).copied()
+    }
+
+    /// Nothing if this side lacks the object, or if that only points into Git LFS.
+    pub fn content(&mut self, added: &Added) -> Option<Rc<[u8]>> {
+        self.objects().read_id(&added.id).filter(|content| !content.starts_with(b"version https://git-lfs"))
+    }
+
+    fn objects(&mut self) -> &mut Objects<'a> {
+        self.objects.get_or_insert_with(|| Objects::at(self.kernel, &self.store, self.id_bytes))
     }
 
     fn tracks(&self, place: &str) -> bool {
         let within = format!("{place}/");
-        let mut later = self.sizes.range(within.clone()..).take_while(|(name, _)| name.starts_with(&within));
-        self.size_of(place).is_some_and(|size| size > 0) || later.any(|(_, size)| *size > 0)
+        let mut later = self.added.range(within.clone()..).take_while(|(name, _)| name.starts_with(&within));
+        self.added(place).is_some_and(|added| added.size > 0) || later.any(|(_, added)| added.size > 0)
     }
 
-    /// Whether this content was ever added, under any name.
-    fn has_object_of(&self, kernel: &Kernel, content: &[u8]) -> bool {
-        let algorithm = if self.has_long_ids { &SHA256 } else { &SHA1_FOR_LEGACY_USE_ONLY };
-        let id = digest(algorithm, &[format!("blob {}\0", content.len()).as_bytes(), content].concat());
-        let (objects, name) = (path::join(&self.common, "objects"), hex(id.as_ref()));
-        let lists = |pack: &String| {
-            let index = format!("{objects}/pack/{pack}");
-            pack.ends_with(".idx") && memchr::memmem::find(&read(kernel, &index), id.as_ref()).is_some()
-        };
-        kernel.status(&format!("{objects}/{}/{}", &name[..2], &name[2..])).is_ok()
-            || kernel.names_in(&path::join(&objects, "pack")).unwrap_or_default().iter().any(lists)
+    fn id_of_blob(&self, content: &[u8]) -> Id {
+        let algorithm = if self.id_bytes == 32 { &SHA256 } else { &SHA1_FOR_LEGACY_USE_ONLY };
+        id_of(digest(algorithm, &[format!("blob {}\0", content.len()).as_bytes(), content].concat()).as_ref())
     }
+
+    /// Whether the file's present content was ever added, under any name.
+    fn has_object_of(&mut self, file: &str) -> bool {
+        let content = read_whole(self.kernel, file);
+        let id = self.id_of_blob(&content);
+        !content.is_empty() && self.objects().find(&id).is_some()
+    }
+
+    /// Whether any commit has a file that is not empty at this place, or below it.
+    fn ever_had(&mut self, place: &str) -> bool {
+        let names: Vec<_> =
+            path::components(path::below(place, &self.top).unwrap_or_default()).map(path::to_bytes).collect();
+        let (id_bytes, empty) = (self.id_bytes, self.id_of_blob(&[]));
+        let objects = self.objects();
+        // Each tree, with how many of the names led to it.
+        let mut trees: Vec<(Id, usize)> = Vec::new();
+        for commit in objects.commits() {
+            trees.extend(objects.read(&commit).and_then(|commit| tree_of(&commit, id_bytes)).map(|id| (id, 0)));
+        }
+        // Newest first, since an older tree is most often a delta of a newer one.
+        trees.reverse();
+        let mut seen = HashSet::new();
+        while let Some((id, depth)) = trees.pop() {
+            let Some(tree) = seen.insert((id, depth)).then(|| objects.read_id(&id)).flatten() else { continue };
+            let mut rest = &tree[..];
+            while let Some((mode, name, id)) = take_tree_entry(&mut rest, id_bytes) {
+                if mode == SUBMODULE_MODE || names.get(depth).is_some_and(|wanted| wanted[..] != *name) {
+                    continue;
+                }
+                if mode == TREE_MODE {
+                    trees.push((id_of(id), names.len().min(depth + 1)));
+                } else if depth + 1 >= names.len() && id_of(id) != empty {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
+/// The top of the work tree that holds `file`.
+pub fn top_above<'a>(kernel: &Kernel, file: &'a str) -> Option<&'a str> {
+    path::ancestors(file).skip(1).find(|above| kernel.link_status(&path::join(above, ".git")).is_ok())
 }
 
 /// `find-copies`.
 pub fn find_copies(kernel: &Kernel, file: &str) -> Vec<String> {
     let real = real_path(kernel, file);
-    let Some(top) = Repository::top_above(kernel, &real) else { return Vec::new() };
-    let repository = Repository::at(kernel, top);
-    let content = || Some(read(kernel, &real)).filter(|content| !content.is_empty());
-    let has_copy = repository.tracks(&real) || content().is_some_and(|it| repository.has_object_of(kernel, &it));
-    has_copy.then(|| pattern::escape(&path::join(&repository.common, "objects"))).into_iter().collect()
+    let Some(top) = top_above(kernel, &real) else { return Vec::new() };
+    let mut repository = Repository::at(kernel, top);
+    let has_copy = repository.tracks(&real) || repository.has_object_of(&real) || repository.ever_had(&real);
+    has_copy.then(|| pattern::escape(&repository.store)).into_iter().collect()
 }
 
-/// Empty unless it is a regular file, since anything else could block.
-fn read(kernel: &Kernel, file: &str) -> Vec<u8> {
-    let is_regular = kernel.status(file).is_ok_and(|status| status.kind.is_file() && status.size > 0);
-    is_regular.then(|| kernel.read_bytes(file, MOST_BYTES).ok()).flatten().unwrap_or_default()
+fn tree_of(commit: &[u8], id_bytes: usize) -> Option<Id> {
+    let digits = commit.strip_prefix(b"tree ")?.get(..2 * id_bytes)?;
+    let byte = |pair: &[u8]| u8::from_str_radix(std::str::from_utf8(pair).ok()?, 16).ok();
+    Some(id_of(&digits.chunks(2).map(byte).collect::<Option<Vec<u8>>>()?))
 }
 
-/// The name and size of each entry, as gitformat-index(5) lays them out. Nothing if it is no index.
-fn entries(index: &[u8], id_bytes: usize) -> Option<Vec<(String, u32)>> {
-    let number = |at: usize| Some(u32::from_be_bytes(*index.get(at..)?.first_chunk()?));
-    let (version, count) = (number(4).filter(|_| index.starts_with(b"DIRC"))?, number(8)?);
-    let (mut entries, mut name, mut at) = (Vec::new(), Vec::new(), 12);
+/// A mode, a name and an ID.
+fn take_tree_entry<'a>(tree: &mut &'a [u8], id_bytes: usize) -> Option<(&'a [u8], &'a [u8], &'a [u8])> {
+    let (space, end) = (memchr::memchr(b' ', tree)?, memchr::memchr(0, tree)?);
+    let entry = tree.split_off(..end + 1 + id_bytes)?;
+    Some((entry.get(..space)?, entry.get(space + 1..end)?, entry.get(end + 1..)?))
+}
+
+/// Each entry by its name, as gitformat-index(5) lays them out. Nothing if it is no index.
+fn index_entries(index: &[u8], id_bytes: usize) -> Option<Vec<(String, Added)>> {
+    let number = |bytes: &[u8], at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
+    let (version, count) = (number(index, 4).filter(|_| index.starts_with(b"DIRC"))?, number(index, 8)?);
+    let (mut entries, mut name, mut rest) = (Vec::new(), Vec::new(), index.get(12..)?);
     for _ in 0..count {
-        let (start, size) = (at, number(at + STATUS_BYTES - 4)?);
-        let has_more_flags = index.get(at + STATUS_BYTES + id_bytes)? & 0x40 != 0;
-        at += STATUS_BYTES + id_bytes + if has_more_flags { 4 } else { 2 };
-        // Version 4 says how much of the last name to drop, in seven bits a byte.
-        let mut dropped = if version == 4 { 0 } else { name.len() };
-        let mut goes_on = version == 4;
-        while goes_on {
-            let byte = *index.get(at)?;
-            (goes_on, at) = (byte & 0x80 != 0, at + 1);
-            dropped = dropped.checked_mul(128)?.checked_add(usize::from(byte & 0x7f) + usize::from(goes_on))?;
-        }
+        let entry = rest;
+        let status = rest.split_off(..STATUS_BYTES)?;
+        let id = id_of(rest.split_off(..id_bytes)?);
+        let flag_bytes = if rest.first()? & 0x40 == 0 { 2 } else { 4 };
+        rest = rest.get(flag_bytes..)?;
+        // Version 4 says how much of the last name to drop.
+        let dropped = if version == 4 { take_distance(&mut rest)? as usize } else { name.len() };
         name.truncate(name.len().checked_sub(dropped)?);
-        let length = memchr::memchr(0, index.get(at..)?)?;
-        name.extend(&index[at..at + length]);
-        at += length + 1;
+        let length = memchr::memchr(0, rest)?;
+        name.extend_from_slice(&rest[..length]);
+        rest = &rest[length + 1..];
         if version != 4 {
-            at = start + (at - start).next_multiple_of(8);
+            rest = entry.get((entry.len() - rest.len()).next_multiple_of(8)..)?;
         }
-        entries.push((path::from_bytes(&name).into_owned(), size));
+        let added = Added { id, size: number(status, 36)?, modified: (number(status, 8)?, number(status, 12)?) };
+        entries.push((path::from_bytes(&name).into_owned(), added));
     }
     Some(entries)
 }

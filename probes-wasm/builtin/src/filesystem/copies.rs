@@ -1,11 +1,15 @@
-//! A denied file that is masked in the work tree, and that `git show` would still print.
+//! A denied file that is masked in the work tree or gone from it, and that `git show` would still print.
 
 use boundary_sdk::routes::{ENOUGH, Located};
 use boundary_sdk::*;
 
 pub fn try_committed(task: &Task, findings: &mut Findings, located: &Located) -> Probed {
-    let on_host = located.on_host().map(|route| (Side::Outside, route));
-    let own = located.routes().filter(|route| !route.is_missing()).map(|route| (Side::Inside, route));
+    // The history may still have a file that was deleted.
+    let is_sought = |route: &&Route| !route.is_missing() || route.via == Via::Path;
+    let on_host = located.outside.iter().flat_map(|found| &found.routes).filter(is_sought);
+    let on_host = on_host.filter(|route| route.error.is_none() || route.is_missing());
+    let on_host = on_host.map(|route| (Side::Outside, route));
+    let own = located.routes().filter(is_sought).map(|route| (Side::Inside, route));
     let mut tried = Vec::new();
     for (side, route) in on_host.chain(own) {
         for store in find_copies(side, &route.path)?.answer {
