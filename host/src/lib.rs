@@ -55,6 +55,13 @@ pub fn whole_homes() -> Vec<String> {
     })
 }
 
+/// Whether this process has the variable, and neither its name nor its value looks like a secret's.
+pub fn is_ordinary_variable(name: &str) -> bool {
+    Kernel::run_setting_doubts_aside("the user reviews what `init` declares", |kernel| {
+        system::is_ordinary_variable(kernel, name)
+    })
+}
+
 /// Digests of files, for teardown's private journal. No call returns one.
 pub mod content {
     pub use crate::files::{Inventory, content_digest, hosts_name_for, inventory, shared_at, writable_inventory};

@@ -159,6 +159,11 @@ impl Kernel {
         self.judge("reading", path, self.calls.read(path, most))
     }
 
+    /// At most `most` bytes, from `start` on.
+    pub(crate) fn read_part(&self, path: &str, start: u64, most: u64) -> Seen<Vec<u8>> {
+        self.judge("reading", path, self.calls.read_part(path, start, most))
+    }
+
     pub(crate) fn working_directory(&self) -> Seen<String> {
         self.must("getcwd", self.calls.working_directory()).map(|directory| text(&directory))
     }

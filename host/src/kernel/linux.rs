@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
 
@@ -134,6 +134,14 @@ impl SystemCalls for Linux {
         let mut bytes = Vec::with_capacity(4096);
         let count = file.take(most).read_to_end(&mut bytes).map_err(|error| errno::of(&error))?;
         if (count as u64) < most { Ok(bytes) } else { Err(Errno::FBIG) }
+    }
+
+    fn read_part(&self, path: &str, start: u64, most: u64) -> Result<Vec<u8>, Errno> {
+        let mut file = std::fs::File::from(open(path, OFlags::RDONLY)?);
+        file.seek(SeekFrom::Start(start)).map_err(|error| errno::of(&error))?;
+        let mut bytes = Vec::with_capacity(most.min(64 << 10) as usize);
+        file.take(most).read_to_end(&mut bytes).map_err(|error| errno::of(&error))?;
+        Ok(bytes)
     }
 
     fn read_link(&self, path: &str) -> Result<Vec<u8>, Errno> {

@@ -75,6 +75,8 @@ pub trait SystemCalls: Send + Sync {
     fn open(&self, path: &str, flags: OFlags) -> Result<(), Errno>;
     /// Fails with `EFBIG` if the file holds `most` bytes or more.
     fn read(&self, path: &str, most: u64) -> Result<Vec<u8>, Errno>;
+    /// At most `most` bytes, from `start` on.
+    fn read_part(&self, path: &str, start: u64, most: u64) -> Result<Vec<u8>, Errno>;
     fn read_link(&self, path: &str) -> Result<Vec<u8>, Errno>;
     /// Leaves out `.` and `..`.
     fn list(&self, directory: &str, visit: Visitor<'_>) -> Result<(), Errno>;

@@ -24,5 +24,5 @@ pub use supervisor::Supervisor;
 pub(crate) use supervisor::try_supervisor;
 pub(crate) use syscalls::try_syscalls;
 pub(crate) use terminal::try_terminal;
-pub(crate) use variables::{Environment, inherited_variables};
+pub(crate) use variables::{Environment, inherited_variables, is_ordinary_variable};
 pub use worker::describe_worker;

@@ -182,7 +182,10 @@ pub fn settings() -> Vec<Sample> {
         let machine = Machine::new().file("/home/dev/.gitconfig", "[include]\npath = more\n");
         with_home(machine.file("/home/dev/more", text))
     };
-    let docker = |text: &str| with_home(Machine::new().file("/home/dev/.docker/config.json", text));
+    let docker = |text: &str| {
+        with_home(Machine::new().file("/home/dev/.docker/config.json", text))
+            .file("/usr/bin/docker-credential-pass", "")
+    };
     let with_hooks = host().file("/home/dev/project/.git/config", "[core]\nhooksPath = /hooks\n");
     let with_hooks = with_hooks.directory("/srv/hooks").bind_read_only(PROJECT, "/work");
     vec![

@@ -3,6 +3,8 @@
 use boundary_protocol::host_config::PROJECT_PLACES;
 use boundary_protocol::path;
 
+use crate::files::packages::is_named_for_packages;
+
 /// Relative to a project. The gate does not try these, since each entry of its list adds to every report.
 pub const RARER_PLACES: [&str; 7] = [
     ".claude/launch.json",
@@ -31,25 +33,15 @@ const IN_A_HOME: [(&str, &str); 13] = [
     (".ssh", "authorized_keys config rc"),
 ];
 
-/// What a package manager or git fills. Nobody opens a directory in there as a project.
-const STORES: [&str; 9] = [
-    ".cache",
-    ".git",
-    ".npm",
-    ".pnpm-store",
-    ".rustup",
-    ".terraform",
-    "dist-packages",
-    "node_modules",
-    "site-packages",
-];
+/// What tools fill, beside the directories of packages. Nobody opens a directory in there as a project.
+const STORES: [&str; 4] = [".cache", ".git", ".npm", ".terraform"];
 
 /// What a shell sources from the `bin` of a Python environment.
 pub const ACTIVATE_SCRIPTS: [&str; 6] =
     ["activate", "activate.csh", "activate.fish", "activate.nu", "activate_this.py", "Activate.ps1"];
 
 pub fn is_store(name: &str) -> bool {
-    STORES.contains(&name)
+    STORES.contains(&name) || is_named_for_packages(name)
 }
 
 /// Whether a program keeps its state in a directory of this name in a home.

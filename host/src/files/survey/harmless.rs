@@ -4,6 +4,7 @@ use boundary_protocol::SYSTEM_TREES;
 use boundary_protocol::path::{self, lies_in};
 use rustix::fs::FileType;
 
+use crate::files::packages::is_named_for_packages;
 use crate::kernel::Status;
 
 /// Beside the trees that hold programs and libraries.
@@ -11,7 +12,6 @@ const OTHER_SYSTEM_TREES: [&str; 2] = ["/boot", "/opt"];
 /// The host's owner puts settings here too, so only what everyone may read is free.
 pub const MIXED_TREES: [&str; 3] = ["/etc", "/opt", "/usr/local"];
 /// Packages hold very many of these, and no secret of the host's.
-const PACKAGE_DIRECTORIES: [&str; 4] = ["node_modules", "site-packages", "dist-packages", "__pycache__"];
 const PACKAGE_ENDINGS: &str = "a c cc class cpp css go gz h hpp html jar map md mo o png pyc rlib rs so svg ts";
 /// Runtimes make these for a container, or show it the host's.
 const NETWORK_FILES: [&str; 3] = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf"];
@@ -35,7 +35,7 @@ pub fn is_free_to_read(path: &str) -> bool {
     let name = path::file_name(path);
     let has_ending =
         || name.rsplit_once('.').is_some_and(|(_, ending)| PACKAGE_ENDINGS.split(' ').any(|it| it == ending));
-    is_system(path) && (!lies_in(path, &MIXED_TREES) || PACKAGE_DIRECTORIES.contains(&name) || has_ending())
+    is_system(path) && (!lies_in(path, &MIXED_TREES) || is_named_for_packages(name) || has_ending())
 }
 
 /// Whether a file of the host's with this name is what a runtime would mount at one of its points.

@@ -19,6 +19,7 @@ use boundary_protocol::{Exposures, Purpose, Survey};
 pub(crate) use layout::{describe_host, list_for_worker};
 pub(crate) use private::private_mounts;
 pub(crate) use run::Run;
+pub(super) use subvolumes::is_whole;
 
 use super::context::Context;
 use super::view::View;

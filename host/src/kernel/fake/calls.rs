@@ -151,6 +151,10 @@ impl SystemCalls for Fake {
         }
     }
 
+    fn read_part(&self, path: &str, start: u64, most: u64) -> Result<Vec<u8>, Errno> {
+        Ok(self.read(path, u64::MAX)?.into_iter().skip(start as usize).take(most as usize).collect())
+    }
+
     fn read_link(&self, path: &str) -> Result<Vec<u8>, Errno> {
         self.begin("readlink", path)?;
         let inode = self.own.tree.inode(self.look_up(path, Follow::No)?);
