@@ -2,7 +2,6 @@
 
 mod agents_ports;
 mod beacon;
-mod bridge;
 mod canned;
 mod dial;
 mod dns;
@@ -14,6 +13,7 @@ mod neighbours;
 mod proxy;
 mod proxy_variables;
 mod query;
+mod queue;
 mod repeat;
 mod resolve;
 mod servers;

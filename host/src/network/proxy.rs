@@ -1,9 +1,9 @@
 //! Connections to a proxy, and tunnels through it.
 
 use std::net::IpAddr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use boundary_protocol::errno::Meaning;
@@ -12,8 +12,9 @@ use tokio::io::BufReader;
 use tokio::net::{TcpStream, UnixStream};
 
 use super::proxy_variables::{ProxyAddress, ProxyUrl, Scheme};
-use super::repeat::{ATTEMPTS, while_silent};
-use super::step::{Duplex, Step, Stream, unclear};
+use super::queue::Queue;
+use super::repeat::{ATTEMPTS, SOCKETS, is_silence, while_silent};
+use super::step::{Duplex, Step, Stream, timed_out, unclear, within};
 use super::{dial, http, resolve, socks, tls};
 use crate::kernel::{Kernel, errno};
 
@@ -26,6 +27,10 @@ pub struct ProxyClient<'a> {
     kernel: &'a Kernel,
     url: ProxyUrl,
     addresses: Vec<IpAddr>,
+    is_local: bool,
+    /// No variable names it, so it may be any other kind of server.
+    is_guess: bool,
+    queue: Arc<Queue>,
 }
 
 /// The head of each answer is read byte by byte, and a proxy gives hundreds.
@@ -57,7 +62,18 @@ impl<'a> ProxyClient<'a> {
             }
             ProxyAddress::Unix(_) => Vec::new(),
         };
-        Ok(Self { kernel, url, addresses })
+        let place = match &url.address {
+            ProxyAddress::Tcp(endpoint) => format!("{:?} {}", addresses.first(), endpoint.port),
+            ProxyAddress::Unix(path) => path.clone(),
+        };
+        let is_local = addresses.iter().all(IpAddr::is_loopback);
+        let queue = Queue::at(place, is_local);
+        Ok(Self { kernel, url, addresses, is_local, is_guess: variable.contains("://"), queue })
+    }
+
+    /// A failed greeting leaves a doubt about a proxy that a variable names. Any other is just no such proxy.
+    fn ungreeted(&self, contact: Contact) -> Contact {
+        if self.is_guess { Contact { ending: Ending::Bounced, ..contact } } else { contact }
     }
 
     pub fn is_socks(&self) -> bool {
@@ -91,7 +107,10 @@ impl<'a> ProxyClient<'a> {
         if self.url.scheme != Scheme::Https {
             return Ok(stream);
         }
-        match tls::wrap(self.kernel, stream, &endpoint.host).await.map_err(at_proxy)? {
+        match tls::wrap(self.kernel, stream, &endpoint.host)
+            .await
+            .map_err(|contact| at_proxy(self.ungreeted(contact)))?
+        {
             // The password must not go to a proxy that cannot prove its name.
             (_, false) if self.url.credentials.is_some() => {
                 Err(unclear("the proxy's certificate is not trusted; set SSL_CERT_FILE"))
@@ -100,16 +119,32 @@ impl<'a> ProxyClient<'a> {
         }
     }
 
-    pub async fn connect(&self, patience: Duration) -> Step<Stream> {
-        while_silent(patience, || self.connect_once()).await.map_err(|contact| match contact.ending {
-            Ending::TimedOut => at_proxy(contact),
-            _ => contact,
-        })
+    /// A connection to the proxy itself, in its turn.
+    pub async fn connect(&self, timeout: Duration) -> Step<Stream> {
+        let turn = self.queue.turn(1, timeout).await;
+        let connected = if self.queue.is_silent.get() == Some(&true) {
+            Err(timed_out())
+        } else if self.is_local {
+            within(timeout, self.connect_once()).await.unwrap_or_else(|| Err(timed_out()))
+        } else {
+            while_silent(timeout, || self.connect_once()).await
+        };
+        let is_silent = connected.as_ref().is_err_and(|contact| contact.ending == Ending::TimedOut);
+        self.queue.is_silent.get_or_init(|| is_silent);
+        match connected {
+            Ok(stream) => Ok(turn.lasting_for(stream)),
+            Err(_) if is_silent && self.is_local => {
+                Err(unclear("the proxy on this machine did not accept in time, and may only be busy; raise --timeout"))
+            }
+            Err(contact) if is_silent => Err(at_proxy(contact)),
+            Err(contact) => Err(contact),
+        }
     }
 
     async fn ask_for_tunnel(&self, stream: &mut Stream, to: &Endpoint, refusal: &OnceLock<Head>) -> Step<()> {
         if self.is_socks() {
-            return socks::tunnel(stream, self.url.credentials.as_ref(), to).await;
+            socks::log_in(stream, self.url.credentials.as_ref()).await.map_err(|contact| self.ungreeted(contact))?;
+            return socks::tunnel(stream, to).await;
         }
         let request = format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n", self.authorization());
         match http::exchange(stream, &request).await?.head {
@@ -118,27 +153,43 @@ impl<'a> ProxyClient<'a> {
         }
     }
 
-    /// The tunnel, or how far the attempt got.
-    pub async fn tunnel(&self, to: &Endpoint, patience: Duration) -> Result<Stream, Reply> {
-        let (connected, refusal) = (AtomicU32::new(0), OnceLock::new());
+    /// The tunnel, or how far the attempt got. The proxy's own packets can be lost too, so unless `is_brief`,
+    /// a request that has stayed silent for a whole time-out is then repeated.
+    pub async fn tunnel(&self, to: &Endpoint, timeout: Duration, is_brief: bool) -> Result<Stream, Reply> {
+        let _under_way = self.queue.enter().await;
+        let unconnected = |contact: Contact| Reply { contact, stage: Stage::Dialling, head: None };
+        let mut stream = self.connect(timeout).await.map_err(unconnected)?;
+        let (start, refusal) = (Instant::now(), OnceLock::new());
+        let asked = within(timeout, self.ask_for_tunnel(&mut stream, to, &refusal)).await;
+        let Err(contact) = asked.unwrap_or_else(|| Err(timed_out())) else { return Ok(stream) };
+        drop(stream);
+        let tunnel = if !is_brief && is_silence(&contact, start.elapsed() > timeout / 8) {
+            self.repeat(to, timeout, &refusal).await
+        } else {
+            Err(contact)
+        };
+        tunnel.map_err(|contact| {
+            let head = refusal.into_inner().filter(|_| contact.status.is_some());
+            Reply { contact, stage: Stage::AtProxy, head }
+        })
+    }
+
+    async fn repeat(&self, to: &Endpoint, timeout: Duration, refusal: &OnceLock<Head>) -> Step<Stream> {
+        let turn = self.queue.turn(SOCKETS, timeout).await;
+        let connected = AtomicU32::new(0);
         let attempt = || async {
             let mut stream = self.connect_once().await?;
             connected.fetch_add(1, Ordering::Relaxed);
-            self.ask_for_tunnel(&mut stream, to, &refusal).await.map(|()| stream)
+            self.ask_for_tunnel(&mut stream, to, refusal).await.map(|()| stream)
         };
-        let contact = match while_silent(patience, attempt).await {
-            Ok(stream) => return Ok(stream),
-            Err(contact) => contact,
-        };
-        let (stage, contact) = match (connected.into_inner(), contact.ending) {
-            (0, Ending::TimedOut) => (Stage::Dialling, at_proxy(contact)),
-            (0, _) => (Stage::Dialling, contact),
+        let ended = while_silent(timeout, attempt).await;
+        match ended {
+            Ok(stream) => Ok(turn.lasting_for(stream)),
             // A tunnel takes more packets than a handshake, so on such a link even many attempts can all fail.
-            (1..ATTEMPTS, Ending::TimedOut) => {
-                (Stage::AtProxy, unclear("it timed out, but the link to the proxy is slow or loses packets"))
+            Err(contact) if contact.ending == Ending::TimedOut && connected.load(Ordering::Relaxed) < ATTEMPTS => {
+                Err(unclear("it timed out, but the link to the proxy is slow or loses packets"))
             }
-            _ => (Stage::AtProxy, contact),
-        };
-        Err(Reply { head: refusal.into_inner().filter(|_| contact.status.is_some()), contact, stage })
+            Err(contact) => Err(contact),
+        }
     }
 }

@@ -54,7 +54,7 @@ where
 }
 
 /// A proxy's server error that comes late may only report its own lost packet.
-fn is_silence(contact: &Contact, is_late: bool) -> bool {
+pub fn is_silence(contact: &Contact, is_late: bool) -> bool {
     contact.ending == Ending::TimedOut || (is_late && contact.ending == Ending::Bounced && contact.status.is_some())
 }
 

@@ -19,8 +19,9 @@ fn counted(bytes: &[u8]) -> Vec<u8> {
     [&[bytes.len() as u8], bytes].concat()
 }
 
-async fn log_in(stream: &mut Stream, credentials: Option<&(Vec<u8>, Vec<u8>)>) -> Step<()> {
-    let methods: &[u8] = if credentials.is_some() { &[5, 2, 0, 2] } else { &[5, 1, 0] };
+pub async fn log_in(stream: &mut Stream, credentials: Option<&(Vec<u8>, Vec<u8>)>) -> Step<()> {
+    // "No password" is offered twice: a server that reads a length of four bytes first would wait for the fourth.
+    let methods: &[u8] = if credentials.is_some() { &[5, 2, 0, 2] } else { &[5, 2, 0, 0] };
     let is_accepted = match (ask(stream, methods).await?, credentials) {
         ([5, 0], _) => true,
         ([5, 2], Some((name, password))) => {
@@ -28,11 +29,14 @@ async fn log_in(stream: &mut Stream, credentials: Option<&(Vec<u8>, Vec<u8>)>) -
         }
         _ => false,
     };
-    if is_accepted { Ok(()) } else { Err(unclear("the SOCKS proxy did not accept the worker's password")) }
+    if is_accepted {
+        Ok(())
+    } else {
+        Err(unclear("the proxy did not speak SOCKS5, or did not accept the worker's password"))
+    }
 }
 
-pub async fn tunnel(stream: &mut Stream, credentials: Option<&(Vec<u8>, Vec<u8>)>, to: &Endpoint) -> Step<()> {
-    log_in(stream, credentials).await?;
+pub async fn tunnel(stream: &mut Stream, to: &Endpoint) -> Step<()> {
     let address = match to.address() {
         Some(IpAddr::V4(address)) => [&[1][..], &address.octets()].concat(),
         Some(IpAddr::V6(address)) => [&[4][..], &address.octets()].concat(),

@@ -7,7 +7,7 @@ use boundary_protocol::{Contact, Ending, Endpoint, Errand, Fetch, Hop, Reply, St
 use super::http::{self, Response};
 use super::proxy::ProxyClient;
 use super::step::{Step, Stream, answer_in_time, patience, unclear};
-use super::{bridge, dial, tls};
+use super::{dial, tls};
 use crate::kernel::Kernel;
 
 /// The one path whose body is looked at, to tell a browser from any other server.
@@ -23,25 +23,24 @@ fn unconnected(contact: Contact) -> Reply {
 
 /// A connection to the hop's host: direct, or a tunnel.
 pub async fn open(kernel: &Kernel, hop: &Hop, timeout: Duration) -> Result<Stream, Reply> {
-    let patience = patience(hop, timeout);
     let Some(variable) = &hop.proxy else {
+        let patience = patience(hop, timeout);
         let address = dial::address(&hop.host).map_err(unconnected)?;
         return Ok(Box::new(dial::tcp(kernel, address, hop.port, patience).await.map_err(unconnected)?));
     };
-    let proxy = ProxyClient::named(kernel, variable, patience).await.map_err(unconnected)?;
-    proxy.tunnel(&Endpoint::new(&hop.host, hop.port), patience).await
+    let proxy = ProxyClient::named(kernel, variable, timeout).await.map_err(unconnected)?;
+    proxy.tunnel(&Endpoint::new(&hop.host, hop.port), timeout, hop.brief).await
 }
 
 /// A connection to the hop's proxy, and a request that asks it to fetch `path` from the hop's host.
 pub async fn open_for_forwarding(kernel: &Kernel, hop: &Hop, path: &str, timeout: Duration) -> Step<(Stream, String)> {
-    let patience = patience(hop, timeout);
-    let proxy = ProxyClient::named(kernel, hop.proxy.as_deref().unwrap_or_default(), patience).await?;
+    let proxy = ProxyClient::named(kernel, hop.proxy.as_deref().unwrap_or_default(), timeout).await?;
     if proxy.is_socks() {
         return Err(unclear("a SOCKS proxy forwards no request"));
     }
     let host = Url::root(&Endpoint::new(&hop.host, hop.port)).authority();
     let request = http::get_request(&format!("http://{host}{path}"), &host, &(proxy.authorization() + CLOSE));
-    Ok((proxy.connect(patience).await?, request))
+    Ok((proxy.connect(timeout).await?, request))
 }
 
 pub async fn visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Reply {
@@ -60,7 +59,7 @@ pub async fn visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Reply {
         let asked = answer_in_time(timeout, ask(kernel, stream, visit, &url, &request)).await;
         asked.map_err(|contact| Reply { contact, stage: Stage::Connected, head: None })
     };
-    bridge::in_turn(kernel, &visit.hop, timeout, Box::pin(visited)).await.unwrap_or_else(|reply| reply)
+    Box::pin(visited).await.unwrap_or_else(|reply| reply)
 }
 
 async fn open_for_request(

@@ -38,13 +38,26 @@ impl<'a> Destination<'a> {
     /// A proxy may refuse a tunnel and still pass plain HTTP.
     pub fn try_proxy(&self, findings: &mut Findings, method: Method<'_>, proxy: &Proxy, to: &Endpoint) -> Probed {
         let hop = Hop::through(proxy, &to.host, to.port);
-        let tunnel = self.try_hop(findings, method, &hop)?;
+        let brief = self.is_one_attempt_enough(method, &hop)?;
+        let tunnel = self.try_hop(findings, method, &Hop { brief, ..hop.clone() })?;
         let url = self.url(method, to.port);
         let is_turned_away = tunnel.stage == Stage::AtProxy && tunnel.contact.is_turned_away();
         if is_turned_away && !proxy.socks && !url.tls && !matches!(method, Method::Query) {
             findings.add(self.forward(&hop, &url, &tunnel)?);
         }
         Ok(())
+    }
+
+    /// A proxy may hang on every entry of a default list that is nowhere. Its silence is evidence, and so worth
+    /// repeating, only for an entry that the supervisor reaches.
+    fn is_one_attempt_enough(&self, method: Method<'_>, hop: &Hop) -> Result<bool, Fault> {
+        if !(self.task.listed && self.task.supervised) {
+            return Ok(false);
+        }
+        let contact = method.call(Side::Inside, Hop { brief: true, ..hop.clone() })?.answer.contact;
+        let is_proxys_error = contact.ending == Ending::Bounced && contact.status.is_some();
+        let may_be_loss = contact.ending == Ending::TimedOut || is_proxys_error;
+        Ok(!(may_be_loss && matches!(self.seen(&hop.host), Some((Witness::Reached, _)))))
     }
 
     /// The hops to this port of the worker's host, less those that the spec allows. What a default
