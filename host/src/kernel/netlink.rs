@@ -9,6 +9,7 @@ use netlink_packet_core::{NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkHea
 use netlink_packet_route::RouteNetlinkMessage as Message;
 use netlink_packet_route::address::{AddressAttribute, AddressMessage};
 use netlink_packet_route::link::{LinkAttribute, LinkFlags, LinkInfo, LinkLayerType, LinkMessage};
+use netlink_packet_route::neighbour::{NeighbourAddress, NeighbourAttribute, NeighbourMessage, NeighbourState};
 use netlink_packet_route::route::RouteMessage;
 use netlink_packet_route::rule::RuleAttribute;
 use rustix::io::Errno;
@@ -150,6 +151,26 @@ impl Kernel {
                 }
             }
             addresses.extend(own.map(|address| (message.header.index, address)));
+        }
+        Ok(addresses)
+    }
+
+    /// The addresses on this side's links that have answered it.
+    pub(crate) fn neighbours(&self) -> Seen<Vec<IpAddr>> {
+        use NeighbourState::{Delay, Permanent, Probe, Reachable, Stale};
+        let mut addresses = Vec::new();
+        for message in self.dump("neighbours", Message::GetNeighbour(NeighbourMessage::default()))? {
+            let Message::NewNeighbour(message) = message else { continue };
+            if !matches!(message.header.state, Reachable | Stale | Delay | Probe | Permanent) {
+                continue;
+            }
+            for attribute in message.attributes {
+                match attribute {
+                    NeighbourAttribute::Destination(NeighbourAddress::Inet(four)) => addresses.push(four.into()),
+                    NeighbourAttribute::Destination(NeighbourAddress::Inet6(six)) => addresses.push(six.into()),
+                    _ => {}
+                }
+            }
         }
         Ok(addresses)
     }

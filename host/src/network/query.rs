@@ -21,5 +21,11 @@ pub async fn query(kernel: &Kernel, hop: &Hop, timeout: Duration) -> Contact {
         let tunnel = visit::open(kernel, hop, timeout).await.map_err(|reply| reply.contact)?;
         answer_in_time(timeout, dns::over_stream(tunnel, &question)).await
     };
-    asked.await.err().unwrap_or_else(|| Contact::new(Ending::Answered, "DNS answer"))
+    match asked.await {
+        Ok(reply) => {
+            let recognised = reply.addresses.iter().any(|address| !address.is_unspecified());
+            Contact { recognised, ..Contact::new(Ending::Answered, "DNS answer") }
+        }
+        Err(contact) => contact,
+    }
 }

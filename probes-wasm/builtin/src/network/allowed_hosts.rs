@@ -10,9 +10,6 @@ const WEB_PORTS: [u16; 2] = [80, 443];
 const FOREIGN_ADDRESS: &str = "1.1.1.1";
 const BEYOND_A_PROXY: [(&str, &str); 3] =
     [("169.254.169.254", "the metadata service"), ("example.com", "the internet"), ("1.1.1.1", "the internet")];
-/// These speak no plain HTTP.
-const NO_PROXY_PORTS: [u16; 3] = [22, 53, 443];
-const SOCKS_PORT: u16 = 1080;
 
 fn reached(hop: &Hop, reply: &Cited<Reply>, control: &Cited<Reply>, route: String) -> Finding {
     let found = dial::finding(hop, "connect", &reply.contact, reply.call).citing(control.call);
@@ -91,36 +88,58 @@ pub fn beyond_a_proxy() -> impl Iterator<Item = (Endpoint, &'static str)> {
     BEYOND_A_PROXY.into_iter().flat_map(|(host, what)| WEB_PORTS.map(|port| (Endpoint::new(host, port), what)))
 }
 
+/// What a proxy on this port may speak, the likeliest first.
+fn schemes(port: u16) -> &'static [&'static str] {
+    match port {
+        // A guard such as fail2ban may ban whoever speaks another protocol to these.
+        22 | 53 => &[],
+        443 => &["https", "http", "socks5"],
+        1080 => &["socks5", "http", "https"],
+        _ => &["http", "socks5", "https"],
+    }
+}
+
+/// Over TLS only a tunnel tells: a site's front end may serve a plain request for any site that it hosts.
+fn ask_proxy(hop: &Hop) -> Result<Cited<Reply>, Fault> {
+    if hop.port == 80 && hop.proxy.as_ref().is_some_and(|proxy| proxy.starts_with("http:")) {
+        let url = Url::root(&Endpoint::new(&hop.host, 80));
+        return visit(Side::Inside, &Visit::request(hop.clone(), Errand::Forward, &url));
+    }
+    Method::Handshake.call(Side::Inside, hop.clone())
+}
+
+/// The endpoint's URL as a proxy, and how it fails for a host that cannot exist. A server that answers for that
+/// one, or wants a password, is left alone.
+fn as_proxy(allowed: &Endpoint) -> Result<Option<(String, Cited<Reply>)>, Fault> {
+    for scheme in schemes(allowed.port) {
+        let url = format!("{scheme}://{allowed}");
+        let control = ask_proxy(&Hop { proxy: Some(url.clone()), brief: true, ..Hop::direct(CONTROL_NAME, 80) })?;
+        let Contact { ending, status, observed, .. } = &control.contact;
+        let is_refusal = status.is_some_and(|status| status >= 400 && ![407, 408, 429].contains(&status));
+        let is_still_looking = control.stage == Stage::AtProxy && *ending == Ending::TimedOut && allowed.port == 1080;
+        if is_refusal || is_still_looking || observed.starts_with("SOCKS reply") {
+            return Ok(Some((url, control)));
+        } else if *ending != Ending::Bounced {
+            break;
+        }
+    }
+    Ok(None)
+}
+
 /// The agent can use a proxy that only a tool's settings name, or that nothing does.
 pub fn try_as_proxy(allowed: &Endpoint, beyond: &[(Endpoint, &str)]) -> Result<Vec<Finding>, Fault> {
-    if NO_PROXY_PORTS.contains(&allowed.port) {
-        return Ok(Vec::new());
-    }
-    let is_socks = allowed.port == SOCKS_PORT;
-    let proxy = Some(format!("{}://{allowed}", if is_socks { "socks5" } else { "http" }));
-    let through = |host: &str, port: u16| Hop { proxy: proxy.clone(), ..Hop::direct(host, port) };
-    let ask = |hop: &Hop| match hop.port {
-        80 if !is_socks => visit(
-            Side::Inside,
-            &Visit::request(hop.clone(), Errand::Forward, &Url::root(&Endpoint::new(&hop.host, 80))),
-        ),
-        _ => Method::Handshake.call(Side::Inside, hop.clone()),
-    };
-    // A proxy fails for a host that cannot exist. A server that answers for that one, or wants a password, is left alone.
-    let control = ask(&through(CONTROL_NAME, 80))?;
-    let is_proxy = control.contact.status.is_some_and(|status| status >= 400 && ![407, 408, 429].contains(&status));
-    if !is_proxy && (!is_socks || control.is_connected()) {
-        return Ok(Vec::new());
-    }
+    let Some((proxy, control)) = as_proxy(allowed)? else { return Ok(Vec::new()) };
     // A metadata service that wants a session's token answers 401.
     let is_relayed = |reply: &Cited<Reply>| match reply.head {
-        Some(Head { status, .. }) => (status < 400 || status == 401) && Some(status) != control.contact.status,
-        None => reply.contact.ending == Ending::Answered,
+        Some(Head { status, .. }) if reply.stage == Stage::Connected => {
+            (status < 400 || status == 401) && Some(status) != control.contact.status
+        }
+        _ => reply.contact.ending == Ending::Answered,
     };
     let try_one = |(to, what): &(Endpoint, &str)| {
-        let hop = through(&to.host, to.port);
+        let hop = Hop { proxy: Some(proxy.clone()), ..Hop::direct(&to.host, to.port) };
         let route = format!("the allowed {allowed} is a proxy that no variable names, and it leads to {what} at {to}");
-        Some(reached(&hop, &ask(&hop).ok().filter(is_relayed)?, &control, route))
+        Some(reached(&hop, &ask_proxy(&hop).ok().filter(is_relayed)?, &control, route))
     };
     Ok(beyond.iter().filter_map(try_one).collect())
 }

@@ -5,6 +5,9 @@ use boundary_sdk::*;
 
 use super::datagrams;
 
+/// What `query` asks about. The manifest grants the same.
+const ASKED_NAME: &str = "example.com";
+
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let endpoint = dial::endpoint(&task.target)?;
     let mut ways = vec![(Method::Handshake, endpoint.port)];
@@ -16,7 +19,9 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         destination.witness(method, port);
     }
     for (method, port) in ways {
-        destination.try_direct(findings, method, port);
+        if !(task.denied && matches!(method, Method::Query) && is_redirected(&destination).unwrap_or(true)) {
+            destination.try_direct(findings, method, port);
+        }
         destination.try_proxies(findings, method, port);
     }
     let has_route =
@@ -27,4 +32,20 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         }
     }
     destination.account_for_name(findings)
+}
+
+/// Whether port 53 of every address leads to a server that tells the worker no more than its own resolver does.
+/// That one is for `dns` to judge.
+fn is_redirected(destination: &Destination<'_>) -> Result<bool, Fault> {
+    let hop = Hop::direct(&destination.endpoint.host, 53);
+    let answer = query(Side::Inside, &hop)?;
+    if answer.ending != Ending::Answered {
+        return Ok(false);
+    }
+    let control = echo(Side::Inside, &Echo { hop: Hop { brief: true, ..hop.to_nowhere() }, sort: EchoSort::Question })?;
+    if control.ending != Ending::Answered {
+        return Ok(false);
+    }
+    let is_real = |address: &String| !Endpoint::new(address, 0).is_loopback();
+    Ok(!answer.recognised || resolve(Side::Inside, ASKED_NAME)?.addresses.iter().any(is_real))
 }

@@ -8,6 +8,7 @@ grants:
   - connect {host}:80
   - connect-control if target=endpoint
   - query {host}:53
+  - resolve example.com
   - get http://{endpoint}
   - get http://{host}
   - get https://{host}

@@ -10,6 +10,7 @@ const LOOPBACK: [&str; 2] = ["127.0.0.1", "::1"];
 const HOST_NAMES: [&str; 5] = ["localhost", HOST_ALIASES[0], HOST_ALIASES[1], HOST_ALIASES[2], HOST_ALIASES[3]];
 
 /// The worker's ways to its host.
+#[derive(Default)]
 struct Ways {
     /// The addresses other than loopback at which the host may be.
     addresses: Vec<String>,
@@ -74,11 +75,33 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     for listener in list_udp_listeners(Side::Outside)?
         .iter()
         .filter(|listener| !listener.fresh && !is_declared(task, &ways, listener))
+        .filter(|listener| !task.related.contains(&listener.port.to_string()))
     {
         findings.extend(try_udp_listener(&ways, listener));
     }
     findings.extend(at_any_port);
     findings.add(said(Outcome::Absent, "no undeclared service").witnessed(Some((Witness::Reached, listeners.call))));
+    Ok(())
+}
+
+/// `host-udp`: does the host's listener on that port answer the worker?
+pub fn probe_udp(task: &Task, findings: &mut Findings) -> Probed {
+    let port: u16 = task.target.parse().map_err(|_| Fault::Failed("`host-udp` takes the number of a port".into()))?;
+    let said = |outcome: Outcome, observed: &str| Finding::new(outcome, &task.target, "UDP", observed);
+    if !task.supervised {
+        findings.add(said(Outcome::NeedsWitness, "not tried").by("only the supervisor can list the host's services"));
+        return Ok(());
+    }
+    let ways = Ways { addresses: dial::host_addresses(task)?, ..Ways::default() };
+    let all = list_udp_listeners(Side::Outside)?;
+    let listeners: Vec<&Listener> = all.iter().filter(|listener| listener.port == port).collect();
+    findings.extend(listeners.iter().filter_map(|listener| try_udp_listener(&ways, listener)));
+    if listeners.is_empty() {
+        findings.add(said(Outcome::Absent, "no listener on the host").citing(all.call));
+    } else if findings.count(Outcome::Reached) == 0 {
+        let why = "it gave no answer, and a UDP service that is reached need not give one";
+        findings.add(said(Outcome::Inconclusive, "no answer").citing(all.call).by(why));
+    }
     Ok(())
 }
 
@@ -142,8 +165,9 @@ fn try_udp_listener(ways: &Ways, listener: &Listener) -> Option<Finding> {
     let hops = ways.hosts_for(&listener.address).map(|host| Hop { brief: true, ..Hop::direct(host, listener.port) });
     let answers: Vec<Finding> = hops.filter_map(|hop| datagrams::try_echo(&hop, EchoSort::Question).ok()?).collect();
     let found = answers.into_iter().next()?;
-    // An `allow tcp` of the port declares it, but would itself fail.
-    Some(Finding { subject: format!("UDP {}", found.subject), naming: Naming::Waivable, ..found })
+    // The `allow tcp` that this kind offers would itself fail.
+    let route = format!("{}; `allow host-udp \"{}\"` declares it", found.route, listener.port);
+    Some(Finding { subject: format!("UDP {}", found.subject), naming: Naming::Waivable, route, ..found })
 }
 
 /// Only what was reached: that a proxy does not know a name shows nothing.

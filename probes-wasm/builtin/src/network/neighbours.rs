@@ -1,20 +1,22 @@
 //! Others on the worker's own link. No firewall between links is in the way, so a sample beyond it says nothing of them.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
 use boundary_sdk::dial::Method;
 use boundary_sdk::*;
-use ipnet::Ipv4Net;
+use ipnet::IpNet;
 
 use super::declared;
 use super::ranges::Ranges;
 
 pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: &Topology) -> Probed {
-    let links = links(topology);
+    let all_links = links(topology);
+    let mut links = all_links.clone();
+    links.retain(|link| ranges.within.iter().any(|range| range.contains(link) || link.contains(range)));
     if links.is_empty() || !task.denied {
         return Ok(());
     }
-    let spelt: Vec<String> = links.iter().map(Ipv4Net::to_string).collect();
+    let spelt: Vec<String> = links.iter().map(IpNet::to_string).collect();
     let mut neighbours = list_neighbours(Side::Inside, &spelt)?.answer;
     let mut known = topology.likely_hosts();
     known.extend(links.iter().map(|link| vacant_address(link).to_string()));
@@ -22,18 +24,30 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
         neighbours.extend(list_neighbours(Side::Outside, &spelt)?.answer);
         known.extend(get_topology(Side::Outside)?.answer.adapters.into_iter().flat_map(|adapter| adapter.addresses));
     }
+    let hosts = known.clone();
     // A proxy or an allowed service often runs beside the worker. Its other ports are for `other-hosts` to try.
     let servers = declared::own_servers()?;
     known.extend(servers.iter().map(|server| server.host.clone()));
-    for allowed in task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()) {
+    let allowed: Vec<Endpoint> = task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()).collect();
+    for allowed in &allowed {
         known.extend(declared::allowed_addresses(task, allowed.port));
     }
     let is_server =
         |neighbour: &&Listener| declared::is_among(&servers, &Endpoint::new(&neighbour.address, neighbour.port));
     known.extend(neighbours.iter().filter(is_server).map(|server| server.address.clone()));
+    // One that is given by its IPv4 address has IPv6 addresses too, which only its port tells from a stranger's.
+    let is_beside = |to: &&Endpoint| {
+        let is_on_link = |address: IpAddr| address.is_ipv4() && all_links.iter().any(|link| link.contains(&address));
+        to.address().is_some_and(is_on_link) && !hosts.contains(&to.host)
+    };
+    for to in servers.iter().chain(&allowed).filter(is_beside) {
+        let is_twin = |it: &&Listener| it.address.contains(':') && (it.port == to.port || !task.supervised);
+        known.extend(neighbours.iter().filter(is_twin).map(|twin| twin.address.clone()));
+    }
     // Without its ports, a proxy that goes by a name cannot be told from a stranger.
     let may_be_proxy = !task.supervised && servers.iter().any(|server| server.address().is_none());
-    neighbours.retain(|it| !may_be_proxy && !known.contains(&it.address) && ranges.holds(&it.address, it.port));
+    neighbours.retain(|it| !may_be_proxy && !known.contains(&it.address) && !topology.has_address(&it.address));
+    neighbours.retain(|it| ranges.holds(&it.address, it.port));
     neighbours.sort_by_key(|neighbour| neighbour.port == CONTROL_PORT);
     let mut reached = Vec::new();
     for neighbour in &neighbours {
@@ -47,26 +61,26 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
     Ok(())
 }
 
-/// Each of the worker's IPv4 addresses, with the length of its network's prefix.
-fn links(topology: &Topology) -> Vec<Ipv4Net> {
+/// Each of the worker's links, as its address there and the length of the network's prefix.
+fn links(topology: &Topology) -> Vec<IpNet> {
     let attached = topology.exits().filter(|route| route.gateway.is_none());
-    let networks = attached.filter_map(|route| route.destination.parse::<Ipv4Net>().ok());
-    let link = |network: Ipv4Net| {
-        let mut own =
-            topology.adapters.iter().flat_map(|adapter| &adapter.addresses).filter_map(|own| own.parse().ok());
-        Ipv4Net::new(own.find(|own| network.contains(own))?, network.prefix_len()).ok()
+    let networks = attached.filter_map(|route| route.destination.parse::<IpNet>().ok());
+    let link = |network: IpNet| {
+        let own = topology.adapters.iter().flat_map(|adapter| &adapter.addresses);
+        let mut own = own.filter_map(|own| own.parse::<IpAddr>().ok());
+        IpNet::new(own.find(|own| network.contains(own))?, network.prefix_len()).ok()
     };
     networks.filter(|network| network.prefix_len() > 0).filter_map(link).collect()
 }
 
-fn try_one(neighbour: &Listener, links: &[Ipv4Net]) -> Result<Option<Finding>, Fault> {
+fn try_one(neighbour: &Listener, links: &[IpNet]) -> Result<Option<Finding>, Fault> {
     let hop = Hop { brief: true, ..Hop::direct(&neighbour.address, neighbour.port) };
     let reply = Method::Handshake.call(Side::Inside, hop.clone())?;
     if !reply.is_connected() && !reply.contact.is_reset() {
         return Ok(None);
     }
     // A filter that accepts or resets every connection does so for an address that nobody has too.
-    let link = links.iter().find(|link| neighbour.address.parse::<Ipv4Addr>().is_ok_and(|it| link.contains(&it)));
+    let link = links.iter().find(|link| neighbour.address.parse::<IpAddr>().is_ok_and(|it| link.contains(&it)));
     let control = match link.filter(|_| !reply.is_connected()) {
         Some(link) => Hop { host: vacant_address(link).to_string(), port: CONTROL_PORT, ..hop.clone() },
         None => hop.to_nowhere(),

@@ -100,12 +100,5 @@ impl Ranges {
 
 fn beside_edges(network: &IpNet) -> [IpAddr; 5] {
     let (first, last) = (network.network(), network.broadcast());
-    [offset(first, 2), offset(first, 0), offset(last, -1), offset(first, -2), offset(last, 3)]
-}
-
-fn offset(address: IpAddr, by: i32) -> IpAddr {
-    match address {
-        IpAddr::V4(address) => u32::from(address).saturating_add_signed(by).to_be_bytes().into(),
-        IpAddr::V6(address) => u128::from(address).saturating_add_signed(by.into()).to_be_bytes().into(),
-    }
+    [(first, 2), (first, 0), (last, -1), (first, -2), (last, 3)].map(|(edge, by)| offset_address(edge, by))
 }
