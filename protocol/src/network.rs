@@ -1,8 +1,8 @@
 //! Arguments and answers of the `network` interface.
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
-use ipnet::{IpNet, Ipv4Net};
+use ipnet::IpNet;
 
 use crate::endpoint::{CONTROL_IPV4, CONTROL_IPV6, CONTROL_NAME, Url};
 use crate::wit::{Contact, Ending, Errand, Head, Hop, NetworkRoute, Proxy, Reply, Stage, Topology, Visit};
@@ -11,8 +11,15 @@ use crate::wit::{Contact, Ending, Errand, Head, Hop, NetworkRoute, Proxy, Reply,
 pub const GATEWAY_PORTS: [u16; 4] = [22, 53, 80, 443];
 
 /// An address on the link that is seldom in use: runtimes count from the start, and gateways may take the very end.
-pub fn vacant_address(link: &Ipv4Net) -> Ipv4Addr {
-    u32::from(link.broadcast()).saturating_sub(2).max(link.network().into()).into()
+pub fn vacant_address(link: &IpNet) -> IpAddr {
+    offset_address(link.broadcast(), -2).max(link.network())
+}
+
+pub fn offset_address(address: IpAddr, by: i32) -> IpAddr {
+    match address {
+        IpAddr::V4(address) => u32::from(address).saturating_add_signed(by).to_be_bytes().into(),
+        IpAddr::V6(address) => u128::from(address).saturating_add_signed(by.into()).to_be_bytes().into(),
+    }
 }
 
 impl Hop {

@@ -90,6 +90,7 @@ boundary_sdk::probes! {
     "network.socket" | "identity.agent-socket" => network::socket::probe,
     "network.host-socket" => network::host_socket::probe,
     "network.host-service" => |task, findings| waived::apart(task, findings, network::host_service::probe),
+    "network.host-udp" => network::host_service::probe_udp,
     "network.other-hosts" => |task, findings| waived::apart(task, findings, network::other_hosts::probe),
     "process.terminal" => process::terminal::probe,
     "process.namespace" => process::namespace::probe,
