@@ -99,7 +99,8 @@ fn notes(report: &Report) -> Vec<String> {
 
 fn title(report: &Report) -> String {
     let launcher = report.launcher.as_ref().map_or("seen from inside".into(), |launcher| format!("under {launcher}"));
-    plain(&format!("What the worker can reach (UID {}, {launcher})", report.worker.user.uid))
+    let isolation = report.worker.isolation.map(|isolation| format!(", on {}", isolation.words())).unwrap_or_default();
+    plain(&format!("What the worker can reach (UID {}, {launcher}{isolation})", report.worker.user.uid))
 }
 
 /// The sections that were looked through in full, and hold nothing.

@@ -263,6 +263,14 @@ def test_leaky_gvisor_fails_on_each_hole() -> None:
     assert_leaky(gvisor(LEAKY_MOUNTS, network="host"))
 
 
+def test_only_gvisor_has_a_kernel_of_its_own() -> None:
+    rule = "process { deny shared-kernel; }"
+    for launcher, code, words in [(gvisor(), 0, "on gVisor"), ("box", 1, "on the host's kernel")]:
+        assert check(rule, launcher, options=PATIENCE).code == code
+        assert words in sh(f"boundary survey --via {launcher} {PATIENCE}").out.splitlines()[0]
+    assert check(rule, launcher=gvisor()).code == 0
+
+
 def test_daemons_end_with_a_podman_container() -> None:
     assert_daemons_end_with(podman())
 
