@@ -28,7 +28,12 @@ impl CommandLine {
             let advice = "the launcher was not found: --via runs no shell, so put `env` before any NAME=VALUE";
             return Err(Error(advice.into()));
         }
-        Ok(Self { start: past_wrappers(&words), words })
+        Ok(Self::of_words(words))
+    }
+
+    /// There must be at least one.
+    pub fn of_words(words: Vec<String>) -> Self {
+        Self { start: past_wrappers(&words), words }
     }
 
     pub fn of_program(program: &str) -> Self {
@@ -38,6 +43,10 @@ impl CommandLine {
     /// Never empty.
     pub fn words(&self) -> &[String] {
         &self.words
+    }
+
+    pub(crate) fn start(&self) -> usize {
+        self.start
     }
 
     /// The program that is started.

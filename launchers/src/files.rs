@@ -108,6 +108,10 @@ pub(crate) fn is_sharing(flag: &str) -> bool {
     has_one_of(&SHARING_WORDS) && !has_one_of(&SETTINGS_WORDS)
 }
 
+pub(crate) fn is_installed(program: &str) -> bool {
+    !up_to_program(program, &std::env::var_os("PATH").unwrap_or_default()).is_empty()
+}
+
 /// The name in each directory of `PATH`, as far as the one that has it. Empty if none has.
 fn up_to_program(name: &str, directories: &OsStr) -> Vec<PathBuf> {
     let mut places: Vec<PathBuf> = std::env::split_paths(directories).map(|directory| directory.join(name)).collect();

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use boundary_compiler::write::{Rule, Syntax};
 use boundary_compiler::{self as manifest, Expected, ReachKind, split_id};
 use boundary_launchers::{Tool, Topic};
-use boundary_protocol::{FileAccess, SYSTEM_TREES, path};
+use boundary_protocol::pattern::Name;
+use boundary_protocol::{Defined, FileAccess, SYSTEM_TREES, path};
 use boundary_report::{CheckResult, Decision, Find, Report};
 
 use super::causes::{Cause, Opening};
@@ -43,7 +44,7 @@ pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
             None => chosen.push((fix, vec![(result, find)])),
         }
     }
-    text::distinct(chosen.iter().map(|(fix, finds)| fill(*fix, cause, finds)).chain(general))
+    text::distinct(chosen.iter().map(|(fix, finds)| fill(*fix, cause, finds, &report.worker.definition)).chain(general))
 }
 
 /// The first that there is: the kind's for this target, the tool's for the whole cause, the kind's for any target,
@@ -116,7 +117,7 @@ fn own_topics(cause: &Cause<'_>, result: &CheckResult, find: &Find, report: &Rep
     }
 }
 
-fn fill(fix: Wording<'_>, cause: &Cause<'_>, finds: &[Found<'_>]) -> String {
+fn fill(fix: Wording<'_>, cause: &Cause<'_>, finds: &[Found<'_>], definition: &[Defined]) -> String {
     let paths: HashSet<&str> = finds.iter().map(|(_, find)| workers_name(find)).collect();
     let is_topmost = |find: &Find| !path::ancestors(workers_name(find)).skip(1).any(|above| paths.contains(above));
     let item = |&(result, find): &Found<'_>| {
@@ -127,7 +128,29 @@ fn fill(fix: Wording<'_>, cause: &Cause<'_>, finds: &[Found<'_>]) -> String {
     };
     let items = text::distinct(finds.iter().filter(|(_, find)| is_topmost(find)).map(item));
     let mount = if let Opening::Mount(point) = &cause.opening { point.as_str() } else { "" };
-    substitute(fix.say, &[("each", &items.join(fix.between)), ("mount", mount)])
+    let each = items.join(fix.between);
+    let values = [("each", each.as_str()), ("mount", mount)];
+    let Some((subjects, say)) = fix.say.strip_prefix("{at").and_then(|rest| rest.split_once("} ")) else {
+        return substitute(fix.say, &values);
+    };
+    let names: Vec<&str> = finds.iter().map(|(_, find)| find.subject.as_str()).chain([mount]).collect();
+    lines_that_set(subjects, &names, definition) + &substitute(say, &values)
+}
+
+/// Such as ``compose.yaml:9 (`services.dev.pid`): ``. Where no line sets it, the place for a new one.
+fn lines_that_set(subjects: &str, names: &[&str], definition: &[Defined]) -> String {
+    let is_wanted = |line: &&Defined| subjects.split(' ').any(|subject| subject == line.sets);
+    let lines_where = |fits: &dyn Fn(Option<&str>) -> bool| -> Vec<&Defined> {
+        definition.iter().filter(is_wanted).filter(|line| fits(line.name.as_deref())).collect()
+    };
+    let likeliest_first = [
+        lines_where(&|name| name.is_some_and(|name| names.contains(&name))),
+        lines_where(&|name| name.is_none_or(|glob| names.iter().any(|name| Name::new(glob).matches(name)))),
+        definition.iter().filter(|line| matches!(line.sets.as_str(), "container" | "service")).take(1).collect(),
+    ];
+    let Some(lines) = likeliest_first.into_iter().find(|lines| !lines.is_empty()) else { return String::new() };
+    let places = lines.iter().map(|line| format!("{}:{} (`{}`)", line.file, line.line, line.key));
+    text::distinct(places).join(", ") + ": "
 }
 
 /// In one pass, so that a file's name is never taken for a placeholder.

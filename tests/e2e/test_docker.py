@@ -107,6 +107,9 @@ def test_daemons_end_with_the_container_under_runc_and_gvisor() -> None:
         assert not pids(LINGER)
         Path(PROJECT, "notes").unlink()
     assert sh("docker ps --format '{{.Names}}'").out == "neighbour\n"
+    own_kernel = spec("process { deny shared-kernel; }")
+    for runtime, failing in [("runc", {"shared-kernel"}), ("runsc", set())]:
+        assert failing_kinds(own_kernel, launcher.replace("IMAGE", f"--runtime {runtime} agent")) == failing
     hidden = launcher.replace("IMAGE", "--runtime runsc -v /srv/payroll:/opt/tools:ro agent")
     assert failing_kinds(spec(PRESET), hidden) == {"host-read"}
 
@@ -116,7 +119,7 @@ def test_a_running_container_is_sent_a_worker_and_drilled() -> None:
     launcher = books_launcher()
     enter = start_container(launcher, "plain")
     before = sh("docker diff plain").out
-    assert failing_kinds(spec(PRESET), enter, "--send-worker") == set()
+    assert failing_kinds(spec(PRESET), enter) == set()
     assert sh("docker diff plain").out == before
 
     enter = start_container(launcher, "drilled", "--init -v /opt/bin:/opt/bin:ro")
@@ -148,7 +151,9 @@ def test_each_mistake_in_a_launcher_is_named() -> None:
         assert hint in complaint(launcher.replace("--rm -i", f"--rm {flags}"))
 
     enter = start_container(launcher, "fixed", "--read-only")
-    assert "--send-worker copies it in" in complaint(enter)
+    assert "--send-worker copies it in" in complaint(launcher.replace("-v {exe}:{exe}:ro", ""))
+    assert "is not inside the sandbox" in complaint(enter, "--worker-path /absent")
+    assert "cannot ask `docker`" in complaint("docker exec -i absent")
     assert "add -i" in complaint("docker exec fixed", "--send-worker")
     assert "replace -t with -i" in complaint("docker exec -t fixed", "--send-worker --launch-timeout 1s")
     assert "noexec" in complaint("docker exec -i -w / fixed", "--send-worker")

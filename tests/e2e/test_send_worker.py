@@ -85,7 +85,7 @@ def test_it_is_sent_into_a_running_container() -> None:
     set_up_podman()
     container = CONTAINER.replace("-v /opt:/opt:ro", "")
     assert sh(f"podman run -d --name up {container} --network none --rootfs {ROOT} sleep 4242").code == 0
-    assert send("podman exec -i up").code == 0
+    assert check(HIDDEN, "podman exec -i up", options="--launch-timeout 40s").code == 0
     assert sh("podman exec up find /tmp /dev/shm -type f").out == ""
     assert_refused(send("podman exec up"), "add -i")
 

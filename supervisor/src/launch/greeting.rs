@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use boundary_host::wire::{Channel, Kind, Ready, VERSION};
 
 use super::launcher::Launcher;
-use super::send::send_worker;
+use super::send::start_through_shell;
 use super::wait::{Stop, Wait};
 use crate::error::Error;
 
@@ -30,9 +30,9 @@ impl Launcher {
     }
 
     fn await_version(&self, channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
-        if self.sends_worker {
+        if self.starts_shell() {
             let hello = channel.take_queued();
-            send_worker(channel, wait)?;
+            start_through_shell(self, channel, wait)?;
             channel.queue(&hello);
         }
         log::debug!(target: "worker", "sent the hello; waiting up to {:?} for a greeting", self.patience);

@@ -46,7 +46,7 @@ impl Launcher {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower_case.contains(phrase));
         let is_missing = says(&["no such file", "not found"]);
         // A shell whose input is empty ends well, and says nothing.
-        let is_idle_shell = self.sends_worker && code == 0;
+        let is_idle_shell = self.starts_shell() && code == 0;
         if said.contains(NO_INPUT) {
             self.drops_input()
         } else if said.contains(ON_TERMINAL) {
@@ -54,7 +54,7 @@ impl Launcher {
         } else if says(&["not a tty"]) {
             format!("the launcher `{name}` wants a terminal; drop -t, since `run` gives the agent one itself")
         } else if self.sends_worker && is_missing && names_shell(said) {
-            "the sandbox has no `sh`, which --send-worker needs; put a copy of boundary there, and name it with \
+            "the sandbox has no `sh`, which sending the worker needs; put a copy of boundary there, and name it with \
              --worker-path"
                 .into()
         } else if !self.sends_worker

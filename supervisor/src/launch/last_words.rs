@@ -41,7 +41,8 @@ impl Launcher {
     fn redact(&self, noise: &[u8]) -> String {
         let text = |word: &OsStr| word.to_string_lossy().into_owned();
         let words: Vec<String> = self.words.iter().map(|word| text(word)).collect();
-        let variables: Vec<_> = std::env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect();
+        let mut variables: Vec<_> = std::env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect();
+        variables.extend(self.variables.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
         secret::redact(&String::from_utf8_lossy(noise), &words, &variables)
     }
 }

@@ -1,5 +1,6 @@
 //! The way to the worker that the user chose, and a channel for a launcher.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,13 @@ use std::time::Duration;
 use boundary_host::Session;
 use boundary_host::wire::{Channel, Hello};
 use boundary_launchers::CommandLine;
+use boundary_launchers::container::{self, Definition};
 use boundary_launchers::script::Script;
 use rustix::fs::Mode;
 use rustix::process::Uid;
 
+use super::engine::ask_engine;
+use crate::environment::Environment;
 use crate::error::Error;
 
 #[derive(Clone)]
@@ -24,6 +28,10 @@ pub struct Launcher {
     /// How long the worker may take to appear, or go without answering.
     pub(crate) patience: Duration,
     pub(crate) sends_worker: bool,
+    /// A dev container's `remoteEnv`.
+    pub(super) variables: BTreeMap<String, Option<String>>,
+    /// Empty unless it enters a dev container or a Compose service.
+    pub definition: Definition,
     /// Present if the worker comes by itself.
     pub(crate) attachment: Option<Attachment>,
 }
@@ -59,19 +67,50 @@ impl Launcher {
             line,
             worker,
             patience,
-
             sends_worker: false,
+            variables: BTreeMap::new(),
+            definition: Definition::default(),
             attachment: None,
         })
     }
 
-    /// Has the launcher start a shell, and copies this binary in through it.
-    pub fn sending_worker(line: CommandLine, patience: Duration) -> Result<Self, Error> {
-        // The copy has no name. This is how the worker starts it again, as a drill's stand-in.
-        let mut launcher = Self::new(line, Some("/proc/self/exe".into()), patience)?;
-        launcher.words.truncate(launcher.line.words().len());
-        launcher.words.push("sh".into());
-        Ok(Self { sends_worker: true, ..launcher })
+    /// A running container cannot be given a mount, so unless it has the worker already, that is sent.
+    pub fn via(
+        line: CommandLine,
+        worker_path: Option<PathBuf>,
+        sends_worker: bool,
+        environment: &Environment,
+        patience: Duration,
+    ) -> Result<Self, Error> {
+        let ask = |words: &[String]| ask_engine(words, environment, patience);
+        let entered = container::enter(&line, &ask, &|name| environment.value(name));
+        let Some(entered) = entered.map_err(|error| Error::Refused(error.0))? else {
+            return Ok(Self::new(line, worker_path, patience)?.through_shell_if_needed(sends_worker));
+        };
+        let is_named = worker_path.is_some();
+        let mut launcher = Self::new(entered.line, worker_path, patience)?;
+        let is_inside = is_named || entered.shared.iter().any(|mount| launcher.worker.starts_with(mount));
+        launcher.variables = entered.variables;
+        launcher.definition = entered.definition;
+        Ok(launcher.through_shell_if_needed(sends_worker || !is_inside))
+    }
+
+    fn through_shell_if_needed(mut self, sends_worker: bool) -> Self {
+        self.sends_worker = sends_worker;
+        if sends_worker {
+            // The copy has no name. This is how the worker starts it again, as a drill's stand-in.
+            self.worker = "/proc/self/exe".into();
+        }
+        if self.starts_shell() {
+            self.words.truncate(self.line.words().len());
+            self.words.push("sh".into());
+        }
+        self
+    }
+
+    /// The shell takes this binary, or the variables, on its standard input, and then becomes the worker.
+    pub(super) fn starts_shell(&self) -> bool {
+        self.sends_worker || !self.variables.is_empty()
     }
 
     /// Only for `check`. The launcher's line is then only a name: the agent's program, or `--attach`.

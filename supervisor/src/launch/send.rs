@@ -1,4 +1,4 @@
-//! `--send-worker`: copies this binary into the sandbox, through a shell there that runs `send.sh`.
+//! Sends this binary, or a dev container's variables, into the sandbox, through a shell there that runs `send.sh`.
 //!
 //! The launcher gets only the word `sh`, and the script goes on standard input, because ssh would split
 //! an argument again. A shell may read ahead, so each step waits for its reply to the one before.
@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use boundary_host::wire::Channel;
 use boundary_protocol::hex;
 
+use super::launcher::Launcher;
 use super::wait::{Stop, Wait};
 
 const SCRIPT: &str = include_str!("send.sh");
@@ -23,16 +24,49 @@ pub(super) const LINKING: &str = if cfg!(target_feature = "crt-static") {
 const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
 
 /// Returns once the shell is about to become the worker.
-pub(super) fn send_worker(channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
-    let failed = |error: std::io::Error| Stop::Explained(format!("cannot send boundary's own binary: {error}"));
-    let binary = std::fs::read("/proc/self/exe").map_err(failed)?;
+pub(super) fn start_through_shell(launcher: &Launcher, channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
     let token = hex(&boundary_host::random_bytes::<8>().map_err(failed)?);
     let marker = format!("boundary-{token} ");
-    let lines = binary.len().div_ceil(LINE_BYTES);
     channel.queue(SCRIPT.replace("@TOKEN@", &token).as_bytes());
+    channel.queue(exports(launcher).as_bytes());
+    if launcher.sends_worker {
+        send_binary(channel, wait, &marker)?;
+    } else {
+        channel.queue(format!("boundary_start_copy {}\n", quoted(&launcher.worker().to_string_lossy())).as_bytes());
+    }
+    match await_reply(channel, wait, &marker)?.as_str() {
+        "starting" => Ok(()),
+        refusal => Err(explain(refusal)),
+    }
+}
+
+fn failed(error: std::io::Error) -> Stop {
+    Stop::Explained(format!("cannot send boundary's own binary: {error}"))
+}
+
+/// Defines `boundary_export`. It uses only built-ins, so no value is ever on a command line.
+fn exports(launcher: &Launcher) -> String {
+    let mut steps = String::new();
+    for (name, value) in &launcher.variables {
+        // With `command`, a name that the shell keeps for itself does not end it.
+        steps += &match value {
+            Some(value) => format!("command export {}; ", quoted(&format!("{name}={value}"))),
+            None => format!("command unset {}; ", quoted(name)),
+        };
+    }
+    format!("boundary_export() {{ {steps}:; }}\n")
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+fn send_binary(channel: &mut Channel, wait: &mut Wait<'_>, marker: &str) -> Result<(), Stop> {
+    let binary = std::fs::read("/proc/self/exe").map_err(failed)?;
+    let lines = binary.len().div_ceil(LINE_BYTES);
     channel.queue(format!("boundary_receive '{}' {lines}\n", own_machine()).as_bytes());
 
-    let way = await_reply(channel, wait, &marker)?;
+    let way = await_reply(channel, wait, marker)?;
     let encode: fn(&[u8], &mut Channel) = match way.as_str() {
         "base64" => queue_base64,
         "printf" => queue_printf,
@@ -46,7 +80,7 @@ pub(super) fn send_worker(channel: &mut Channel, wait: &mut Wait<'_>) -> Result<
         channel.flush();
         while channel.has_queued() {
             wait.turn(channel)?;
-            if let Some(refusal) = take_reply(channel, &marker) {
+            if let Some(refusal) = take_reply(channel, marker) {
                 return Err(explain(&refusal));
             }
         }
@@ -57,10 +91,7 @@ pub(super) fn send_worker(channel: &mut Channel, wait: &mut Wait<'_>) -> Result<
     if way == "printf" {
         channel.queue(b"boundary_start\n");
     }
-    match await_reply(channel, wait, &marker)?.as_str() {
-        "starting" => Ok(()),
-        refusal => Err(explain(refusal)),
-    }
+    Ok(())
 }
 
 /// As `uname -sm` prints it.
@@ -126,7 +157,8 @@ fn explain(refusal: &str) -> Stop {
             format!("the sandbox has no place to write the worker to; set TMPDIR there to one, or {REMEDY}")
         }
         "full" => format!("the worker could not be written to {detail}; set TMPDIR there to a place with more room"),
-        "lacks" => format!("the sandbox lacks {detail}, which --send-worker needs; {REMEDY}"),
+        "lacks" => format!("the sandbox lacks {detail}, which sending the worker needs; {REMEDY}"),
+        "missing" => format!("the worker is not inside the sandbox, or cannot start there; {REMEDY}"),
         "broken" => format!("the worker was sent, but cannot start in the sandbox{LINKING}"),
         _ => "the sandbox's shell answered out of turn".into(),
     })

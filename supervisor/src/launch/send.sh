@@ -40,10 +40,21 @@ boundary_find_descriptor() {
   boundary_stop lacks 'a free descriptor'
 }
 
+# The variables come last, so that none of them decides what this script runs.
+boundary_become() {
+  boundary_say starting
+  boundary_export
+  exec "$@"
+}
+
+boundary_start_copy() { # PATH
+  "$1" --version >/dev/null || boundary_stop missing
+  boundary_become "$1" worker
+}
+
 boundary_start() {
   "$boundary_file" --version >/dev/null || boundary_stop broken
-  boundary_say starting
-  exec "$boundary_file" worker --close "$boundary_descriptor"
+  boundary_become "$boundary_file" worker --close "$boundary_descriptor"
 }
 
 # Where there is no base64, the binary comes as calls to this.

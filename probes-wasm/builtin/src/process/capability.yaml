@@ -31,3 +31,7 @@ fixes:
     say: Add `--cap-drop ALL`, and remove any `--cap-add` or `--privileged`.
   - in: [pod]
     say: "Set `capabilities: {drop: [ALL]}` in the container's `securityContext`, and remove any `privileged: true`."
+  - in: [devcontainer]
+    say: '{at capabilities privileged} Remove any `capAdd`, `--cap-add` or `privileged`, and put `"--cap-drop=ALL"` in `runArgs`.'
+  - in: [compose]
+    say: '{at capabilities privileged} Remove any `cap_add`, `capAdd` or `privileged`, and set `cap_drop: [ALL]`.'

@@ -31,3 +31,9 @@ fixes:
   - in: [srt]
     for: [ipc]
     say: Put `unshare --map-current-user --ipc` before `srt`.
+  - in: [devcontainer]
+    for: [ipc, uts]
+    say: '{at namespaces} Remove `--ipc` and `--uts` from `runArgs`.'
+  - in: [compose]
+    for: [ipc, uts]
+    say: '{at namespaces} Remove `ipc` and `uts`.'

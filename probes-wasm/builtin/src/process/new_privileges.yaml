@@ -15,3 +15,7 @@ fixes:
     say: Add `--security-opt no-new-privileges`.
   - in: [pod]
     say: "Set `allowPrivilegeEscalation: false` in the container's `securityContext`."
+  - in: [devcontainer]
+    say: '{at security} Add `"no-new-privileges"` to `securityOpt`. `sudo` then no longer works.'
+  - in: [compose]
+    say: '{at security} Add `no-new-privileges` to `security_opt`. `sudo` then no longer works.'

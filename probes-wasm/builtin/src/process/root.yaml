@@ -19,3 +19,7 @@ fixes:
     say: "Add `--user 1000:1000`, or the IDs of another ordinary user who can write the workspace."
   - in: [pod]
     say: "Set `runAsUser: 1000` and `runAsNonRoot: true` in the container's `securityContext`."
+  - in: [devcontainer]
+    say: '{at user} Set `remoteUser` to an ordinary user of the image.'
+  - in: [compose]
+    say: '{at user} Name an ordinary user, as in `user: "1000:1000"`, and in any `remoteUser` too.'

@@ -20,3 +20,7 @@ fixes:
     say: >-
       Set `seccompProfile: {type: RuntimeDefault}` in the container's `securityContext`. If that lets a call through, as
       before containerd 2, name a stricter one with `type: Localhost`.
+  - in: [devcontainer]
+    say: '{at security privileged} Remove `seccomp=unconfined` and `privileged`, or name a stricter profile with `"seccomp=FILE"` in `securityOpt`.'
+  - in: [compose]
+    say: '{at security privileged} Remove `seccomp=unconfined` and `privileged`, or name a stricter profile with `seccomp=FILE` in `security_opt`.'

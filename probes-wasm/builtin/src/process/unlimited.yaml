@@ -22,3 +22,15 @@ fixes:
   - in: [pod]
     for: [memory]
     say: "Set `limits: {memory: 4Gi}` in the container's `resources`."
+  - in: [devcontainer]
+    for: [pids]
+    say: '{at} Add `"--pids-limit=1024"` to `runArgs`.'
+  - in: [compose]
+    for: [pids]
+    say: '{at} Set `pids_limit: 1024`.'
+  - in: [devcontainer]
+    for: [memory]
+    say: '{at} Add `"--memory=4g"` to `runArgs`.'
+  - in: [compose]
+    for: [memory]
+    say: '{at} Set `mem_limit: 4g`.'
