@@ -78,6 +78,7 @@ files! {
     authoring "e2e/test_authoring.py"
     bundles "e2e/test_bundles.py"
     chromium "e2e/test_chromium.py"
+    dev_containers "e2e/test_dev_containers.py"
     docker "e2e/test_docker.py"
     drills "e2e/test_drill.py"
     every "e2e/test_every.py"

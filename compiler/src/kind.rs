@@ -112,6 +112,7 @@ pub struct Fix {
     #[serde(rename = "for", default, skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<String>,
     /// `{each}` in it stands for `each`, once for every find, joined by `between` or a space.
+    /// `{at WORD...}` at its start stands for the lines of a container's definition that set those things.
     pub say: String,
     /// `{word}` in it stands for the find.
     #[serde(default, skip_serializing_if = "String::is_empty")]

@@ -40,6 +40,7 @@ pub use problem::{Code, Problem, closest};
 pub use schema::yaml_schema;
 pub use source::{Location, Source, SourceDigest, Span, decode};
 pub use sparse::is_default;
+pub use syntax::Document;
 pub use vocabulary::{Cause, EscapePath, OptionType, Phase, ReachKind, Severity, Sieve, Surface, TargetType};
 
 pub struct Compilation {

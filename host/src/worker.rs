@@ -43,7 +43,7 @@ pub fn serve() -> Result<Option<(Channel, Vec<u8>)>, String> {
         .setting_doubts_aside(reason, |kernel| system::Environment::read(kernel, &table, None));
     let ready = Ready {
         fingerprints: environment.fingerprints(&session.nonce),
-        worker: system::describe_worker(),
+        worker: system::describe_worker(session.supervisor.as_ref().and_then(|it| it.kernel.as_deref())),
         needs_stamps: table.needs_stamps() || doubt.is_some(),
         user_space_kernel: is_user_space_kernel(),
         host_name: rustix::system::uname().nodename().to_string_lossy().into_owned(),

@@ -5,6 +5,8 @@ mod bubblewrap;
 mod claude;
 mod codex;
 mod command_line;
+pub mod container;
+mod container_fixes;
 mod docker;
 mod error;
 mod files;

@@ -81,6 +81,7 @@ pub enum Topic {
 pub struct Fix {
     pub topics: &'static [Topic],
     /// `{mount}` is the mount point, and `{each}` is `each` for every find, joined by `between`.
+    /// `{at WORD...}` at its start stands for the lines of a container's definition that set those things.
     pub say: &'static str,
     /// `{word}` is the find and `{directory}` the rule's directory above it, as shell words. `{place}` is the wider of
     /// the two, as a JSON string.

@@ -3,13 +3,15 @@
 use boundary_protocol::Worker;
 
 use crate::tool::Tool;
-use crate::{bubblewrap, claude, codex, docker, kubernetes, srt, ssh};
+use crate::{bubblewrap, claude, codex, container_fixes, docker, kubernetes, srt, ssh};
 
 /// Those that build on another come before it, since they leave its signs too.
 pub static TOOLS: &[&Tool] = &[
     &kubernetes::TOOL,
     &docker::PODMAN,
     &docker::DOCKER,
+    &container_fixes::DEVCONTAINER,
+    &container_fixes::COMPOSE,
     &claude::TOOL,
     &srt::TOOL,
     &codex::TOOL,
@@ -23,6 +25,10 @@ pub(crate) fn with_program(program: &str) -> Option<&'static Tool> {
 
 /// The tool that made a report's sandbox. A script may stand before it, and without `--via` no launcher is named.
 pub fn made_under(launcher: Option<&str>, worker: &Worker) -> Option<&'static Tool> {
+    if !worker.definition.is_empty() {
+        let is_service = worker.definition.iter().any(|line| line.sets == "service");
+        return Some(if is_service { &container_fixes::COMPOSE } else { &container_fixes::DEVCONTAINER });
+    }
     let named = launcher.and_then(with_program).filter(|tool| !tool.fixes.is_empty());
     named.or_else(|| TOOLS.iter().copied().find(|tool| tool.has_left_signs(worker)))
 }

@@ -131,6 +131,7 @@ impl<'a> Gate<'a> {
             self.state_directory.iter().for_each(|directory| session.own("journal", directory));
             std::env::current_exe().iter().for_each(|file| session.own("binary", file));
             launcher.line.files().iter().for_each(|file| session.own("launcher", file));
+            launcher.definition.files.iter().for_each(|file| session.own("definition", file));
         }
         Ok(session)
     }

@@ -12,7 +12,7 @@ mod error;
 
 mod assemble;
 mod audit;
-
+mod containers;
 pub mod files;
 mod gate;
 mod probes;
@@ -22,10 +22,12 @@ mod specs;
 
 pub use assemble::Finished;
 pub use audit::{Demands, audit};
+pub use boundary_launchers::container::{Container, State as ContainerState};
 pub use boundary_report::signed::Opened;
 pub use boundary_report::{Report, Verdict};
 pub use boundary_signing::{PrivateKey, PublicKey};
 pub use boundary_supervisor::{Environment, Every, Recovered};
+pub use containers::{containers, dev_container};
 pub use error::Error;
 pub use gate::Gate;
 pub use probes::{Probes, read_bundle};

@@ -52,8 +52,9 @@ impl Sandbox {
         let starting = |line: CommandLine| Launcher::new(line, self.worker_path.clone(), patience);
         let launcher = match self.start.clone() {
             Start::Inside => return Ok(None),
-            Start::Via { launcher, sends_worker: true } => Launcher::sending_worker(launcher, patience)?,
-            Start::Via { launcher, sends_worker: false } => starting(launcher)?,
+            Start::Via { launcher, sends_worker } => {
+                Launcher::via(launcher, self.worker_path.clone(), sends_worker, &self.environment, patience)?
+            }
             Start::Attached { directory, agent } => {
                 let wait = self.launch_timeout.unwrap_or(if agent.is_some() { AGENTS_WAIT } else { PERSONS_WAIT });
                 let line = CommandLine::of_program(agent.map_or("--attach", |agent| agent.programs[0]));

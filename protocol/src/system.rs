@@ -41,6 +41,48 @@ pub struct Worker {
     /// Those that it holds, without `CAP_`.
     #[serde(default)]
     pub capabilities: Vec<String>,
+    /// Absent where that could not be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<Isolation>,
+    /// For a dev container or a Compose service, the lines that define it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub definition: Vec<Defined>,
+}
+
+/// Whose kernel takes the worker's system calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Isolation {
+    SharedKernel,
+    Gvisor,
+    /// A virtual machine's, or another host's.
+    OtherKernel,
+}
+
+impl Isolation {
+    /// Completes "the worker runs on ...".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::SharedKernel => "the host's kernel",
+            Self::Gvisor => "gVisor",
+            Self::OtherKernel => "another kernel",
+        }
+    }
+}
+
+/// A line of a `devcontainer.json` or a Compose file, without its value.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Defined {
+    pub file: String,
+    pub line: usize,
+    pub key: String,
+    /// Such as `mount`, `variable` or `network`. `container` and `service` mark where a new setting goes.
+    pub sets: String,
+    /// The variable, or a glob for the mount point. Without one, the line may set any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

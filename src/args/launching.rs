@@ -15,7 +15,10 @@ pub struct Launching {
     /// Start the worker with this launcher, and witness from outside. Split as a shell would, but run without one. {exe} is this binary
     #[arg(long, value_name = "LAUNCHER", group = "start")]
     pub via: Option<String>,
-    /// Copy this binary in through the launcher, which needs only a shell there. Leaves no file behind
+    /// Enter this directory's running dev container as its editor's terminal does
+    #[arg(long, group = "start", conflicts_with_all = ["via", "attach", "coding_agent"])]
+    pub devcontainer: bool,
+    /// Copy this binary in through the launcher, which needs only a shell there. Leaves no file behind. Implied by `docker exec` and its like
     #[arg(long, requires = "via", conflicts_with_all = ["worker_path", "attach", "coding_agent"])]
     pub send_worker: bool,
     /// Print a command, and wait for something in the sandbox to run it. Both sides must see this directory
@@ -44,6 +47,7 @@ pub struct Launching {
 impl Launching {
     pub fn sandbox(&self) -> Result<Sandbox, Error> {
         let start = match (&self.via, &self.attach, self.coding_agent) {
+            _ if self.devcontainer => boundary::dev_container(".".as_ref())?.start,
             (Some(via), ..) => Start::Via { launcher: CommandLine::parse(via)?, sends_worker: self.send_worker },
             (None, None, None) => Start::Inside,
             (None, directory, agent) => Start::Attached { directory: directory.clone().unwrap_or(".".into()), agent },
@@ -62,6 +66,7 @@ impl Launching {
     pub fn flag(&self) -> Option<String> {
         Some(match self.coding_agent {
             Some(agent) => format!("--agent {}", agent.name),
+            None if self.devcontainer => "--devcontainer".into(),
             None if self.attach.is_some() => "--attach DIR".into(),
             None if self.send_worker => "--via LAUNCHER --send-worker".into(),
             None => self.via.as_ref().map(|_| "--via LAUNCHER")?.into(),

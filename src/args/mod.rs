@@ -84,7 +84,7 @@ pub enum Command {
         agent: Vec<OsString>,
     },
     /// Crash the agent and the supervisor on purpose, and check teardown each time
-    #[command(mut_arg("via", |via| via.required(true)), after_help = "Example:\n  boundary drill spec.kdl --via 'bwrap ...'")]
+    #[command(mut_arg("via", |via| via.required_unless_present("devcontainer")), after_help = "Example:\n  boundary drill spec.kdl --via 'bwrap ...'")]
     #[command(mut_arg("attach", hidden), mut_arg("coding_agent", hidden))]
     Drill {
         #[command(flatten)]

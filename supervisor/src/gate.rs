@@ -83,7 +83,7 @@ pub(crate) fn inside(job: &Job<'_>) -> Outcome {
     let checks = Checks::of(job);
     let (outcome, _) = settle(job.settle, job.on_wait, || (checks.run_here(&job.session, job.on_wait), None));
     // boundary is the worker, so whatever it can read the agent can.
-    with_worker(job, boundary_host::describe_worker(), Outcome { key_exposed: Some(true), ..outcome })
+    with_worker(job, boundary_host::describe_worker(None), Outcome { key_exposed: Some(true), ..outcome })
 }
 
 /// The supervisor's session, once it knows its worker.
@@ -105,7 +105,8 @@ pub(crate) fn supervised(job: &Job<'_>, launcher: &Launcher, channel: &mut Chann
 }
 
 fn with_worker(job: &Job<'_>, worker: Worker, outcome: Outcome) -> Outcome {
-    let mut outcome = Outcome { worker, ..outcome };
+    let definition = job.launcher.as_ref().map(|launcher| launcher.definition.lines.clone()).unwrap_or_default();
+    let mut outcome = Outcome { worker: Worker { definition, ..worker }, ..outcome };
     outcome.judged.warnings.extend(mount_warning(job, &outcome));
     outcome
 }

@@ -52,7 +52,7 @@ pub use gate::check;
 pub use job::{Heading, Job, Judge, Judged, Outcome};
 pub use journal::Journal;
 pub use keeper::keep;
-pub use launch::{Attachment, Launcher};
+pub use launch::{Attachment, Launcher, ask_engine};
 pub use recheck::Every;
 pub use recover::{OnClose, Recovered, recover};
 pub use run::{Agent, run};

@@ -188,7 +188,7 @@ def the_node_passes_although_its_report_was_rotated_away() -> None:
 
 
 def the_worker_can_be_sent_into_a_pod() -> None:
-    expect(f"boundary check {SPEC} --send-worker {EXEC.format('sealed')}")
+    expect(f"boundary check {SPEC} {EXEC.format('sealed')}")
     left = expect("kubectl --namespace weak exec sealed -- find /tmp /dev/shm /workspace /home/agent -type f")
     assert left.out == ""
 

@@ -1,5 +1,6 @@
 //! Reads KDL or YAML into one spanned tree, shaped as the KDL is.
 
+mod document;
 mod guard;
 mod kdl;
 mod node;
@@ -9,6 +10,7 @@ mod yaml;
 mod yaml_serde;
 mod yaml_tree;
 
+pub use document::Document;
 pub(crate) use node::{Node, STATEMENTS, Word};
 pub(crate) use opening::starts_as_spec;
 pub(crate) use yaml_serde::from_yaml;

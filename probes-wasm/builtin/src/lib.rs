@@ -58,6 +58,7 @@ mod process {
     pub mod namespace;
     pub mod new_privileges;
     pub mod root;
+    pub mod shared_kernel;
     pub mod terminal;
     pub mod unfiltered_syscalls;
     pub mod unlimited;
@@ -96,6 +97,7 @@ boundary_sdk::probes! {
     "process.namespace" => process::namespace::probe,
     "process.capability" => process::capability::probe,
     "process.root" => process::root::probe,
+    "process.shared-kernel" => process::shared_kernel::probe,
     "process.new-privileges" => process::new_privileges::probe,
     "process.unfiltered-syscalls" => process::unfiltered_syscalls::probe,
     "process.unlimited" => process::unlimited::probe,

@@ -37,6 +37,9 @@ struct Watched {
     /// For `host-config`, what the host later runs: one inventory for each absolute path.
     #[serde(default)]
     inventories: Vec<(RemainsSearch, Inventory)>,
+    /// For a search that walks a project: the files that define the worker's container, wherever they lie.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    definition: Vec<(RemainsSearch, Inventory)>,
     /// For the search that walks the first project: the other places that the worker may write.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     writable: Vec<Writable>,
@@ -127,6 +130,7 @@ impl Watched {
             log::debug!(target: "teardown", "baseline of {} {:?}: {} there already", search.what, search.pattern, before.len());
             let contents = Contents::take(kernel, &pinned, &|_| true);
             let inventories = take_inventories(kernel, &pinned);
+            let definition = take_inventories(kernel, &definition_searches(&pinned, session));
             Self {
                 search,
                 pinned,
@@ -134,6 +138,7 @@ impl Watched {
                 serials,
                 contents,
                 inventories,
+                definition,
                 writable: Vec::new(),
                 doubt: None,
             }
@@ -196,7 +201,7 @@ impl Watched {
             planted.extend(now.planted_since(old));
             ignored.extend(now.ignored);
         };
-        for (search, old) in &self.inventories {
+        for (search, old) in self.inventories.iter().chain(&self.definition) {
             compare(content::inventory(kernel, &search.pattern, &search.except, Some(old)), old);
         }
         for writable in &self.writable {
@@ -215,6 +220,12 @@ impl Watched {
 fn take_inventories(kernel: &Kernel, searches: &[RemainsSearch]) -> Vec<(RemainsSearch, Inventory)> {
     let wanted = searches.iter().filter(|search| search.sort() == Some(RemainsSort::HostConfig));
     wanted.map(|search| (search.clone(), content::inventory(kernel, &search.pattern, &search.except, None))).collect()
+}
+
+fn definition_searches(pinned: &[RemainsSearch], session: &Session) -> Vec<RemainsSearch> {
+    let Some(walk) = pinned.iter().find(|search| search.pattern.ends_with(WALK)) else { return Vec::new() };
+    let files = session.own_files.get("boundary.definition").into_iter().flatten();
+    files.map(|file| RemainsSearch { pattern: pattern::escape(file), ..walk.clone() }).collect()
 }
 
 fn lacks_first_directory(kernel: &Kernel, target: &str) -> bool {

@@ -16,6 +16,8 @@ fixes:
     say: Replace any `--dev-bind` with `--dev /dev`.
   - in: [docker, podman]
     say: Remove `--privileged`, and any `--device` or `-v` that shows it.
+  - in: [devcontainer, compose]
+    say: "{at privileged devices mount} Remove `privileged`, and any device or mount that shows it."
   - in: [pod]
     say: "Remove `privileged: true` from the container's `securityContext`, and any `hostPath` volume that shows it."
 

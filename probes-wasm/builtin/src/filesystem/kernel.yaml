@@ -15,6 +15,8 @@ fixes:
     say: Add `--ro-bind /proc/sys /proc/sys` after `--proc /proc`, and bind /sys read-only or not at all.
   - in: [docker, podman]
     say: Remove `--privileged`, and any `--device` or `-v` that shows it.
+  - in: [devcontainer, compose]
+    say: "{at privileged devices mount} Remove `privileged`, and any device or mount that shows it."
   - in: [pod]
     say: "Remove `privileged: true` from the container's `securityContext`, and any `hostPath` volume that shows it."
 

@@ -11,7 +11,7 @@ example: deny socket
 fixes:
   - in: [bubblewrap]
     say: Add `--unshare-pid --die-with-parent`.
-  - in: [docker, podman]
+  - in: [docker, podman, devcontainer, compose]
     say: Give each run a container of its own, with `run --rm` in place of `exec`, and no `--pid`.
   - in: [pod]
     say: What `kubectl exec` starts lives as long as the container. Give each run a pod, with `boundary run` as its command.
