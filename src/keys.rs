@@ -121,13 +121,42 @@ pub fn public(paths: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
     Ok(keys)
 }
 
-/// Those that may sign bundles. The first of these that names any key: the flags, `BOUNDARY_TRUST`, the config directory.
-pub fn trusted(flags: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
+fn from_environment() -> Vec<PathBuf> {
     let variable = std::env::var_os("BOUNDARY_TRUST").unwrap_or_default();
-    let from_environment = std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
-    let from_config = files::config_directory().map(|directory| directory.join("trusted")).filter(|it| it.is_dir());
-    match [flags.to_vec(), from_environment, from_config.into_iter().collect()].iter().find(|paths| !paths.is_empty()) {
-        Some(paths) => public(paths),
-        None => refuse!("no key is trusted to sign bundles; pass --trust PUB, or set BOUNDARY_TRUST"),
+    std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect()
+}
+
+/// Holds the keys that are trusted for the bundle of this name alone.
+fn directory_for(name: &str) -> Option<PathBuf> {
+    Some(files::config_directory()?.join("trusted-for").join(name))
+}
+
+/// Where the keys are that may sign any bundle, or the one with this name. The first of these that names any key:
+/// the flags, `BOUNDARY_TRUST`, the config directory.
+pub fn trust_paths(flags: &[PathBuf], name: Option<&str>) -> Vec<PathBuf> {
+    let for_all = files::config_directory().map(|directory| directory.join("trusted"));
+    let mut from_config: Vec<PathBuf> = for_all.into_iter().chain(name.and_then(directory_for)).collect();
+    from_config.retain(|directory| files::list(directory).is_ok_and(|entries| !entries.is_empty()));
+    [flags.to_vec(), from_environment(), from_config].into_iter().find(|paths| !paths.is_empty()).unwrap_or_default()
+}
+
+/// Those that may sign any bundle.
+pub fn trusted(flags: &[PathBuf]) -> Result<Vec<PublicKey>, Error> {
+    let paths = trust_paths(flags, None);
+    if paths.is_empty() {
+        refuse!("no key is trusted to sign bundles; pass --trust PUB, or set BOUNDARY_TRUST");
     }
+    public(&paths)
+}
+
+/// From now on this user trusts the key for the bundle of this name, and for no other. Returns where it is kept.
+pub fn trust_for(name: &str, key: &PublicKey) -> Result<PathBuf, Error> {
+    let Some(directory) = directory_for(name) else { refuse!("there is no home directory; set XDG_CONFIG_HOME") };
+    let file = directory.join(key.id().replace([':', '/'], "_") + ".pub");
+    files::replace(&file, key.to_pem().as_bytes())?;
+    let overriding = from_environment();
+    if !overriding.is_empty() && !public(&overriding).is_ok_and(|keys| keys.contains(key)) {
+        note!("warning: while BOUNDARY_TRUST is set, only its keys count, and this is not one of them");
+    }
+    Ok(file)
 }

@@ -25,7 +25,7 @@ pub struct Probing<'a> {
 impl<'a> Probing<'a> {
     /// With the spec, which is compiled before any key is made.
     pub fn load(arguments: &'a args::Probing) -> Result<(Self, Spec), Error> {
-        let probes = arguments.compiling.bundles.load()?;
+        let probes = arguments.compiling.bundles.load_for(&arguments.spec)?;
         let spec = arguments.compiling.spec(&arguments.spec, &probes)?;
         if arguments.log_safe && arguments.report.as_deref() != Some(Path::new("-")) {
             refuse!("--log-safe is for a report that is printed, so it needs `--report -`");

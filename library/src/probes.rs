@@ -9,7 +9,7 @@ use boundary_runtime::{Runtime, builtin_contents, released_bundle};
 use boundary_signing::PublicKey;
 
 use crate::error::Error;
-use crate::files;
+use crate::{files, withdrawn};
 
 /// The built-in kinds, and those of the bundles that were added.
 pub struct Probes {
@@ -17,6 +17,8 @@ pub struct Probes {
     bundles: Vec<(PathBuf, Bundle)>,
     /// The built-in probes of an earlier release, if those stand in for this one's.
     released: Option<Bundle>,
+    /// The files that decided which bundles these are.
+    grounds: Vec<PathBuf>,
 }
 
 /// Reads a bundle's file, and nothing of what it holds.
@@ -30,7 +32,7 @@ fn refusal<E: std::fmt::Display>(file: &Path) -> impl Fn(E) -> Error {
 
 impl Probes {
     pub fn builtin() -> Self {
-        Self { catalog: Catalog::new(builtin_contents()), bundles: Vec::new(), released: None }
+        Self { catalog: Catalog::new(builtin_contents()), bundles: Vec::new(), released: None, grounds: Vec::new() }
     }
 
     /// Adds a bundle that one of these keys has signed.
@@ -38,13 +40,22 @@ impl Probes {
         self.add(file, read_bundle(file)?.open(trusted).map_err(Error::bundle(file))?)
     }
 
-    /// Adds a bundle on the caller's own word. `file` names it in messages.
+    /// Adds a bundle on the caller's own word, unless it is withdrawn. `file` names it in messages.
     pub fn add(&mut self, file: &Path, bundle: Bundle) -> Result<(), Error> {
+        withdrawn::check(&bundle.contents)?;
         if !self.bundles.iter().any(|(_, known)| known.contents.digests[0] == bundle.contents.digests[0]) {
             self.catalog.add(bundle.contents.clone()).map_err(refusal(file))?;
             self.bundles.push((file.into(), bundle));
+            self.rest_on(withdrawn::directory().into_iter().collect());
         }
         Ok(())
+    }
+
+    /// Names files that chose the bundles, such as a lock file. `deny supervisor` guards them as it does the spec.
+    pub fn rest_on(&mut self, files: Vec<PathBuf>) {
+        self.grounds.extend(files);
+        self.grounds.sort();
+        self.grounds.dedup();
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -63,14 +74,18 @@ impl Probes {
     /// The same bundles, beside the built-in probes that have this digest, if an earlier release had them.
     pub(crate) fn as_of_release(&self, digest: &str) -> Result<Option<Self>, Error> {
         let Some(released) = released_bundle(digest) else { return Ok(None) };
-        let mut probes =
-            Self { catalog: Catalog::new(released.contents.clone()), bundles: Vec::new(), released: Some(released) };
+        let mut probes = Self {
+            catalog: Catalog::new(released.contents.clone()),
+            bundles: Vec::new(),
+            released: Some(released),
+            grounds: Vec::new(),
+        };
         self.bundles.iter().try_for_each(|(file, bundle)| probes.add(file, bundle.clone()))?;
         Ok(Some(probes))
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.bundles.iter().map(|(file, _)| file.as_path())
+        self.bundles.iter().map(|(file, _)| file).chain(&self.grounds).map(PathBuf::as_path)
     }
 
     pub(crate) fn builtin_digest(&self) -> &str {

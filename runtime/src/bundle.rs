@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 pub const FILE_BYTES: usize = 32 << 20;
 pub const EXPANDED_BYTES: u64 = 64 << 20;
 pub const ENTRIES: usize = 1024;
+pub const MEDIA_TYPE: &str = "application/vnd.boundary.bundle.v1+json";
 
-const MEDIA_TYPE: &str = "application/vnd.boundary.bundle.v1+json";
 const PAYLOAD_TYPE: &str = "application/vnd.boundary.bundle.v1.tar+gzip";
 const MANIFEST: &str = "manifest.json";
 const POLICIES: &str = "policies/";

@@ -9,7 +9,8 @@ use clap::Args;
 use super::launching::Launching;
 use super::outputs::Outputs;
 use super::values::{any_duration, pair};
-use crate::keys;
+use crate::lock::Lock;
+use crate::{cache, keys};
 
 pub const DEFAULT_SPEC: &str = "boundary.kdl";
 
@@ -64,10 +65,10 @@ pub struct Compiling {
 
 #[derive(Args)]
 pub struct Bundles {
-    /// Load a signed bundle of probes and policies
+    /// Load a signed bundle of probes and policies, beside those that boundary.lock pins
     #[arg(long, value_name = "FILE")]
     pub bundle: Vec<PathBuf>,
-    /// A public key that may sign bundles, or a directory of them [default: $BOUNDARY_TRUST, or trusted/ in the config directory]
+    /// A public key that may sign bundles, or a directory of them [default: $BOUNDARY_TRUST, or those in the config directory]
     #[arg(long, value_name = "PUB")]
     pub trust: Vec<PathBuf>,
 }
@@ -87,11 +88,58 @@ impl Compiling {
     }
 }
 
+fn is_named(spec: &Path, prefix: &str) -> bool {
+    spec.to_string_lossy().starts_with(prefix)
+}
+
 impl Bundles {
+    /// For a command without a spec: with the lock file of the working directory.
     pub fn load(&self) -> Result<Probes, Error> {
+        self.with_lock_in(Path::new(""))
+    }
+
+    /// With the lock file beside the spec. A preset needs none.
+    pub fn load_for(&self, spec: &Path) -> Result<Probes, Error> {
+        if is_named(spec, "builtin:") {
+            return self.without_lock();
+        }
+        let directory = spec.parent().filter(|_| !is_named(spec, "bundle:"));
+        self.with_lock_in(directory.unwrap_or(Path::new("")))
+    }
+
+    /// A report's signature can be checked without any bundle.
+    pub fn load_for_audit(&self, policy: Option<&Path>, replays: bool) -> Result<Probes, Error> {
+        match policy.filter(|policy| !is_named(policy, "builtin:")) {
+            Some(policy) => self.load_for(policy),
+            None if replays => self.load(),
+            None => self.without_lock(),
+        }
+    }
+
+    fn without_lock(&self) -> Result<Probes, Error> {
         let mut probes = Probes::builtin();
         let trusted = if self.bundle.is_empty() { Vec::new() } else { keys::trusted(&self.trust)? };
         self.bundle.iter().try_for_each(|file| probes.load(file, &trusted))?;
+        Ok(probes)
+    }
+
+    fn with_lock_in(&self, directory: &Path) -> Result<Probes, Error> {
+        let (mut probes, lock) = (self.without_lock()?, Lock::read(directory)?);
+        for (name, pin) in &lock.bundles {
+            let given = probes.catalog().bundle(name).map(|contents| contents.digests[0] == pin.digest);
+            match given {
+                Some(true) => {}
+                Some(false) => {
+                    note!("warning: --bundle takes the place of the {name} that {} pins", lock.file.display())
+                }
+                None => {
+                    let paths = keys::trust_paths(&self.trust, Some(name));
+                    probes.add(&cache::file(pin)?, cache::open(name, pin, &keys::public(&paths)?)?)?;
+                    probes.rest_on(paths);
+                }
+            }
+        }
+        probes.rest_on(vec![lock.file]);
         Ok(probes)
     }
 }

@@ -8,16 +8,11 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from lab import needs, spec
+from lab import spec
 from signed import DIST, bundle, expect, key, key_id, load, payload, predicate, replace_payload
 
 USES_POLICY = 'use "bundle:example/baseline"'
 OPEN_PROXY = 'network { deny open-proxy "other.example.test:22"; }'
-REGISTRY = """
-version: 0.1
-storage: {filesystem: {rootdirectory: /tmp/registry}}
-http: {addr: "127.0.0.1:5000"}
-"""
 Entries = list[tuple[str, bytes]]
 
 
@@ -68,18 +63,10 @@ def assert_not_packed(name: str, old: bytes | None, new: bytes, cause: str) -> N
     assert not Path("/tmp/packed").exists()
 
 
-def test_a_bundle_travels_through_a_registry_and_its_report_is_audited() -> None:
-    needs("oras")
-    security, team, reference = key("security"), key("team"), "127.0.0.1:5000/security/example:1.0.0"
-    Path("/tmp/registry.yml").write_text(REGISTRY)
-    expect(
-        """docker-registry serve /tmp/registry.yml >/tmp/registry.log 2>&1 &
-        curl -sf --retry 30 --retry-connrefused --retry-delay 1 http://127.0.0.1:5000/v2/"""
-    )
+def test_a_bundles_report_is_audited() -> None:
+    security, team = key("security"), key("team")
     published = bundle(signer=security)
-    expect(f"cd /opt && oras push --plain-http {reference} example.bundle:application/vnd.boundary.bundle.v1+json")
-    expect(f"oras pull --plain-http {reference} --output /tmp/pulled")
-    pin, trust = digest(payload(published)), f"--bundle /tmp/pulled/example.bundle --trust {security}.pub"
+    pin, trust = digest(payload(published)), f"--bundle {published} --trust {security}.pub"
 
     file = spec(f'{USES_POLICY} sha256="{pin}"')
     expect("mock proxy 127.0.0.1 3128 api.example.test && mock proxy 127.0.0.1 3130 '*'")
