@@ -4,11 +4,13 @@
 mod output;
 
 mod args;
+mod cache;
 mod commands;
 mod destination;
 mod exit;
 mod keys;
 mod late_reports;
+mod lock;
 mod logs;
 mod outlets;
 mod probing;

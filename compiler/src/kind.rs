@@ -323,7 +323,7 @@ fn unknown_probe(probe: &str, builtin: &[Kind]) -> String {
     format!("`{probe}` is not a built-in kind; {}", suggestion(probe, &ids))
 }
 
-pub(crate) fn is_name(text: &str) -> bool {
+pub fn is_name(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }
 

@@ -32,7 +32,7 @@ pub use catalog::{BundleContents, Catalog};
 pub use digest::digest;
 pub use grant::{Grant, Verb};
 pub use inputs::{Inputs, Loaded, Loader};
-pub use kind::{Entry, Fix, Kind, ManifestError, split_id};
+pub use kind::{Entry, Fix, Kind, ManifestError, is_name, split_id};
 pub use lint::lint;
 pub use manifest::Manifest;
 pub use plan::{Check, Expected, List, Observed, Omission, Plan, Tried, Waiver};

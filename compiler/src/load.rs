@@ -135,8 +135,10 @@ impl<'a> Walk<'a> {
         } else if let Some(rest) = name.strip_prefix("bundle:") {
             let (bundle, policy) =
                 rest.split_once('/').ok_or_else(|| fail("a policy is named bundle:NAME/POLICY".into()))?;
-            let missing =
-                || fail(format!("no bundle named `{bundle}` is loaded")).help("pass it with --bundle FILE --trust PUB");
+            let missing = || {
+                fail(format!("no bundle named `{bundle}` is loaded"))
+                    .help("pin it with `boundary bundle add`, or pass --bundle FILE")
+            };
             (catalog.bundle(bundle).ok_or_else(missing)?, policy)
         } else if let Some(contents) = within {
             // A policy in a bundle reaches its neighbours, never the disk.

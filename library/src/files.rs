@@ -53,6 +53,12 @@ pub fn create(file: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     }
 }
 
+/// Writes one of boundary's own files whole or not at all, and makes its directory.
+pub fn replace(file: &Path, bytes: &[u8]) -> Result<(), Error> {
+    std::fs::create_dir_all(file.parent().unwrap_or(file)).map_err(Error::file("write", file))?;
+    durable::replace_at(rustix::fs::CWD, file, bytes, 0o644).map_err(Error::file("write", file))
+}
+
 fn user_directory(variable: &str, in_home: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|directory| directory.is_absolute());
     let home = || Some(Path::new(&boundary_host::homes().into_iter().next()?).join(in_home));
@@ -61,6 +67,10 @@ fn user_directory(variable: &str, in_home: &str) -> Option<PathBuf> {
 
 pub fn config_directory() -> Option<PathBuf> {
     user_directory("XDG_CONFIG_HOME", ".config")
+}
+
+pub fn cache_directory() -> Option<PathBuf> {
+    user_directory("XDG_CACHE_HOME", ".cache")
 }
 
 /// Where the run journal is kept, unless the caller names a place.

@@ -19,6 +19,7 @@ mod probes;
 mod running;
 mod sandbox;
 mod specs;
+pub mod withdrawn;
 
 pub use assemble::Finished;
 pub use audit::{Demands, audit};

@@ -1,5 +1,6 @@
 //! Commands and flags. These are API.
 
+mod bundle;
 mod launching;
 mod outputs;
 mod probing;
@@ -13,10 +14,11 @@ use std::time::Duration;
 use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
+pub use bundle::{Bundle, Pinning, Update};
 pub use launching::Launching;
 pub use outputs::{Format, Listing, Outputs, SurveyFormat};
 pub use probing::{Bundles, Compiling, DEFAULT_SPEC, Probing};
-pub use single::{Bundle, Key, Merge, Recover, Verify};
+pub use single::{Key, Merge, Recover, Verify};
 use values::{duration, tool};
 
 const AFTER_HELP: &str = "Examples:
@@ -208,7 +210,7 @@ pub enum Command {
         #[command(flatten)]
         outputs: Outputs,
     },
-    /// Pack, sign and review bundles of probes and policies
+    /// Make, publish, review and pin bundles of probes and policies
     #[command(subcommand)]
     Bundle(Bundle),
     /// Print a JSON Schema

@@ -79,33 +79,3 @@ pub enum Key {
     /// Write a new private key to FILE and its public key to FILE.pub. Never overwrites
     Generate { file: PathBuf },
 }
-
-#[derive(Subcommand)]
-pub enum Bundle {
-    /// Pack manifest.yaml, its components and policies/ into one file
-    Pack {
-        directory: PathBuf,
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-    },
-    /// Add a signature
-    Sign {
-        file: PathBuf,
-        /// [default: $BOUNDARY_KEY]
-        #[arg(long, value_name = "FILE")]
-        key: Option<PathBuf>,
-    },
-    /// Show its signers, digests and kinds, and the most that each kind can do
-    Inspect {
-        file: PathBuf,
-        /// Check the signatures against these keys
-        #[arg(long, value_name = "PUB")]
-        trust: Vec<PathBuf>,
-    },
-    /// Exit 1 if it is unsigned, untrusted or changed
-    Verify {
-        file: PathBuf,
-        #[arg(long, value_name = "PUB")]
-        trust: Vec<PathBuf>,
-    },
-}

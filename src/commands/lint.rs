@@ -12,8 +12,9 @@ use crate::output::text::{self, count, plain};
 use crate::output::{self, Stream, diagnostic};
 
 pub fn perform(files: &[PathBuf], compiling: &args::Compiling, listing: &args::Listing) -> Exit {
-    let (probes, mut code, mut listed) = (compiling.bundles.load()?, 0, Vec::new());
+    let (mut code, mut listed) = (0, Vec::new());
     for file in files {
+        let probes = compiling.bundles.load_for(file)?;
         let (name, plan, mut problems, sources) = match compiling.spec(file, &probes) {
             Ok(spec) => (spec.plan.sources[0].name.clone(), Some(spec.plan), spec.warnings, spec.sources),
             Err(Error::Spec { name, problems, sources }) => (name, None, problems, sources),

@@ -10,7 +10,7 @@ use crate::exit::Exit;
 use crate::output::text::{self, count, plain};
 
 pub fn perform(spec: &Path, compiling: &args::Compiling, listing: &args::Listing) -> Exit {
-    let probes = compiling.bundles.load()?;
+    let probes = compiling.bundles.load_for(spec)?;
     let spec = compiling.spec(spec, &probes)?;
     spec.warning_lines().iter().for_each(|warning| note!("warning: {}", plain(warning)));
     let plan = &spec.plan;

@@ -30,7 +30,8 @@ pub fn open(file: &Path, keys: &[PathBuf]) -> Result<Opened, Error> {
 }
 
 pub fn perform(arguments: &args::Verify) -> Exit {
-    let (opened, probes) = (open(&arguments.report, &arguments.key)?, arguments.compiling.bundles.load()?);
+    let opened = open(&arguments.report, &arguments.key)?;
+    let probes = arguments.compiling.bundles.load_for_audit(arguments.policy.as_deref(), arguments.replay)?;
     let policy = arguments.policy.as_ref().map(|file| arguments.compiling.spec(file, &probes)).transpose()?;
     let demands = Demands {
         policy: policy.as_ref().map(|spec| &spec.plan),

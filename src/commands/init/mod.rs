@@ -22,7 +22,7 @@ pub fn perform(
     launching: &args::Launching,
     bundles: &args::Bundles,
 ) -> Exit {
-    let probes = bundles.load()?;
+    let probes = bundles.load_for(file.as_deref().unwrap_or(Path::new(args::DEFAULT_SPEC)))?;
     let preset = full_name(preset, &probes)?;
     let file = file.unwrap_or_else(|| if yaml { "boundary.yaml" } else { args::DEFAULT_SPEC }.into());
     let name = file.display().to_string();
