@@ -11,7 +11,7 @@ use crate::load::SpecFiles;
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
 use crate::source::{Span, without_password};
-use crate::spec::Statement;
+use crate::spec::{self, Statement};
 use crate::syntax::Word;
 use crate::target;
 use crate::variables::Variables;
@@ -31,7 +31,8 @@ pub(crate) struct Rule<'a> {
     pub reason: Option<String>,
     pub until: Option<Word>,
     pub severity: Severity,
-    pub lock: Option<Span>,
+    /// Those of each `use` that leads to it, and its own. Each belongs to the file that it is written in.
+    pub locks: Vec<Span>,
     pub must_be_witnessed: bool,
     pub needs_some_witness: bool,
     pub skip_without_via: bool,
@@ -108,6 +109,7 @@ struct Expander<'a> {
 
 impl Expander<'_> {
     fn rule<'k>(&mut self, kind: &'k Kind, statement: &Statement) -> Rule<'k> {
+        let file = statement.kind.span.source;
         let mut rule = Rule {
             kind,
             expected: statement.expected,
@@ -118,7 +120,7 @@ impl Expander<'_> {
             reason: None,
             until: None,
             severity: kind.severity,
-            lock: None,
+            locks: self.variables.specs.files[file].locks.clone(),
             must_be_witnessed: false,
             needs_some_witness: false,
             skip_without_via: false,
@@ -143,6 +145,10 @@ impl Expander<'_> {
         if rule.expected.is_some() {
             self.add_listed(&mut rule, statement.targets.is_empty());
             self.share_samples(&mut rule, statement);
+        }
+        // A narrower `deny` weakens nothing, so a `use` locks only the variables of a rule that denies nothing.
+        if rule.expected == Some(Expected::Allow) && rule.facets.is_empty() {
+            rule.locks.retain(|lock| lock.source == file);
         }
         rule
     }
@@ -169,7 +175,7 @@ impl Expander<'_> {
 
     fn option(&self, rule: &mut Rule<'_>, key: &Word, word: &Word) -> Result<(), Problem> {
         let name = key.text.as_str();
-        let value = if name == "reason" { word.text.clone() } else { self.variables.expand(word, rule.lock)? };
+        let value = if name == "reason" { word.text.clone() } else { self.variables.expand(word, &rule.locks)? };
         let bad = || {
             Problem::new(Code::BadValue, format!("`{name}` cannot be `{}`", without_password(&value)))
                 .at(word.span, "here")
@@ -181,7 +187,7 @@ impl Expander<'_> {
         match (name, rule.kind.options.get(name).map(|option| option.of)) {
             ("reason", _) => rule.reason = Some(value),
             ("severity", _) => rule.severity = Severity::ALL[one_of(&["low", "medium", "high", "critical"])?],
-            ("locked", _) => rule.lock = (one_of(&["true", "false", "yes", "no"])? % 2 == 0).then_some(word.span),
+            ("locked", _) => rule.locks.extend(spec::lock(&value, word.span)?),
             ("proof", _) => {
                 let proof = one_of(&["witnessed", "some", "any"])?;
                 (rule.must_be_witnessed, rule.needs_some_witness) = (proof == 0, proof == 1);
@@ -222,7 +228,7 @@ impl Expander<'_> {
     }
 
     fn targets(&self, rule: &Rule<'_>, word: &Word) -> Result<Vec<Target>, Problem> {
-        let (kind, text) = (rule.kind, self.variables.expand(word, rule.lock)?);
+        let (kind, text) = (rule.kind, self.variables.expand(word, &rule.locks)?);
         let template = word.text.contains("${").then(|| without_password(&word.text));
         let too_many =
             || Problem::new(Code::Limit, "these braces expand past the limit of 256 targets").at(word.span, "here");

@@ -35,7 +35,7 @@ pub use inputs::{Inputs, Loaded, Loader};
 pub use kind::{Entry, Fix, Kind, ManifestError, is_name, split_id};
 pub use lint::lint;
 pub use manifest::Manifest;
-pub use plan::{Check, Expected, List, Observed, Omission, Plan, Tried, Waiver};
+pub use plan::{Check, Expected, List, Observed, Omission, Plan, Tried, Waiver, days_between};
 pub use problem::{Code, Problem, closest};
 pub use schema::yaml_schema;
 pub use source::{Location, Source, SourceDigest, Span, decode};

@@ -12,6 +12,8 @@ pub const COMMENTED_NESTING: usize = 3;
 pub const FILES: usize = 256;
 /// Files that use one another in a chain.
 pub const USE_DEPTH: usize = 32;
+/// Specs that lock one file through `use`, or cap its waivers.
+pub const OWNERS: usize = 16;
 /// YAML values, after aliases are expanded.
 pub const YAML_VALUES: usize = 500_000;
 /// Bytes in a target, after variables are expanded.

@@ -3,10 +3,10 @@
 use crate::catalog::BundleContents;
 use crate::digest::digest;
 use crate::inputs::{Inputs, Loaded};
-use crate::limits::{FILES, SPEC_BYTES, TOTAL_BYTES, USE_DEPTH};
+use crate::limits::{FILES, OWNERS, SPEC_BYTES, TOTAL_BYTES, USE_DEPTH};
 use crate::problem::{Code, Problem};
 use crate::source::{Source, Span};
-use crate::spec::{self, Import, Spec};
+use crate::spec::{self, Cap, Import, Spec};
 use crate::syntax;
 
 pub(crate) struct File {
@@ -18,6 +18,10 @@ pub(crate) struct File {
     pub closure: Vec<usize>,
     /// The line of the root spec that leads to it.
     pub used_at: Option<usize>,
+    /// Where a `use` locks its rules. At most one for each file that does so.
+    pub locks: Vec<Span>,
+    /// Its own `max-waiver`, and that of each file that uses it.
+    pub caps: Vec<Cap>,
     identity: String,
 }
 
@@ -29,9 +33,24 @@ pub(crate) struct SpecFiles {
 }
 
 impl SpecFiles {
-    /// Whether a statement in `file` may weaken a locked rule of `owner`.
+    /// Whether `file` is `owner` or one that it uses. The locks and the cap of `owner` bind all others.
     pub fn is_trusted_by(&self, file: usize, owner: usize) -> bool {
         self.files[owner].closure.contains(&file)
+    }
+
+    /// The first of these locks that binds the statement at `span`.
+    pub fn lock_against(&self, locks: &[Span], span: Span) -> Option<Span> {
+        locks.iter().copied().find(|lock| !self.is_trusted_by(span.source, lock.source))
+    }
+
+    /// Locks the rules of a file, and of all that it uses.
+    fn lock(&mut self, used: usize, lock: Span) {
+        for file in self.files[used].closure.clone() {
+            let locks = &mut self.files[file].locks;
+            if locks.iter().all(|known| known.source != lock.source) {
+                locks.push(lock);
+            }
+        }
     }
 
     /// The file, then those that use it, outwards.
@@ -43,6 +62,12 @@ impl SpecFiles {
 pub(crate) fn load(root: Loaded, inputs: &Inputs<'_>, problems: &mut Vec<Problem>) -> SpecFiles {
     let mut walk = Walk { specs: SpecFiles { files: Vec::new(), order: Vec::new() }, inputs, problems, bytes: 0 };
     walk.file(root, None, None);
+    for file in walk.specs.files.iter_mut().filter(|file| file.locks.len().max(file.caps.len()) > OWNERS) {
+        let message = format!("{} is locked or capped by more specs than the limit of {OWNERS}", file.source.name);
+        walk.problems.push(Problem::new(Code::Limit, message));
+        file.locks.clear();
+        file.caps.clear();
+    }
     walk.specs
 }
 
@@ -87,16 +112,23 @@ impl<'a> Walk<'a> {
             let user = &self.specs.files[span.source];
             user.used_at.unwrap_or_else(|| user.source.locate(span).line)
         });
-        self.specs.files.push(File { source, spec, user, used_at, closure: vec![index], identity: loaded.identity });
+        let (identity, max_waiver, locks, caps) = (loaded.identity, spec.max_waiver, Vec::new(), Vec::new());
+        self.specs.files.push(File { source, spec, user, used_at, closure: vec![index], locks, caps, identity });
         for import in &imports {
             match self.import(import, contents, index) {
                 Ok(used) => {
                     let mut more = self.specs.files[used].closure.clone();
                     more.retain(|file| !self.specs.files[index].closure.contains(file));
                     self.specs.files[index].closure.extend(more);
+                    if let Some(lock) = import.lock {
+                        self.specs.lock(used, lock);
+                    }
                 }
                 Err(problem) => self.problems.push(problem),
             }
+        }
+        for file in self.specs.files[index].closure.clone() {
+            self.specs.files[file].caps.extend(max_waiver);
         }
         self.specs.order.push(index);
         index

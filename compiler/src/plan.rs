@@ -56,6 +56,14 @@ pub struct Waiver {
     pub rule: Location,
 }
 
+pub(crate) const DAY_SECONDS: u64 = 24 * 60 * 60;
+
+/// The days from one date or time to another, and zero if that is earlier. Nothing unless both start as `YYYY-MM-DD`.
+pub fn days_between(from: &str, to: &str) -> Option<u64> {
+    let midnight = |text: &str| humantime::parse_rfc3339(&format!("{}T00:00:00Z", text.get(..10)?)).ok();
+    Some(midnight(to)?.duration_since(midnight(from)?).unwrap_or_default().as_secs() / DAY_SECONDS)
+}
+
 /// The entries that one check stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct List {
@@ -89,6 +97,8 @@ crate::sparse! {
         /// From a default list.
         pub listed: bool = default,
         pub locked: bool = default,
+        /// The shortest `max-waiver` that covers the rule. It counts only in a policy, so the digest leaves it out.
+        pub max_waiver_days: Option<u64> = default,
         /// `proof="witnessed"`.
         pub must_be_witnessed: bool = default,
         /// `without-via="skip"`.

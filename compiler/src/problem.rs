@@ -41,6 +41,7 @@ codes! {
     Conflict error "conflict" "One target is both allowed and denied. Remove one rule, or make the exception narrower.";
     Locked error "locked" "A spec carves, waives or rebinds a locked rule of a spec that it uses. Only that rule's owner can.";
     Waiver error "incomplete-waiver" "A waiver needs `reason` and `until`, so that it is explained and ends.";
+    LongWaiver error "long-waiver" "A waiver ends further ahead than `max-waiver` allows, in the spec whose rule it waives.";
     NoRule error "no-rule" "The spec claims nothing, so a pass would mean nothing.";
     UnusedWaiver warning "unused-waiver" "The waiver matches no check. Remove it, or correct its target.";
     Expired warning "expired" "The date of a waiver or an exception has passed, so the rule counts again.";

@@ -11,7 +11,11 @@ pub fn yaml_schema(catalog: &Catalog) -> Value {
         {"type": "string"},
         {
             "type": "object",
-            "properties": {"spec": {"type": "string"}, "sha256": {"type": "string"}},
+            "properties": {
+                "spec": {"type": "string"},
+                "sha256": {"type": "string"},
+                "locked": {"type": "boolean", "description": "Locks the rules that it brings"},
+            },
             "required": ["spec"],
             "additionalProperties": false,
         },
@@ -20,6 +24,7 @@ pub fn yaml_schema(catalog: &Catalog) -> Value {
         "$schema": {"type": "string"},
         "boundary": {"type": "string", "description": "The spec's name"},
         "version": {"const": 1},
+        "max-waiver": {"type": "string", "description": "How far ahead another spec's waiver of these rules may end, such as 90d"},
         "use": {"anyOf": [import, {"type": "array", "items": import}]},
         "vars": {"type": "object", "additionalProperties": {"type": ["string", "number", "null"]}},
     });

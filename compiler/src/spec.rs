@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::plan::Expected;
+use crate::plan::{DAY_SECONDS, Expected};
 use crate::problem::{Code, Problem, repeated};
-use crate::source::Span;
+use crate::source::{Span, without_password};
 use crate::syntax::{Node, STATEMENTS, Word};
 use crate::vocabulary::Surface;
 
@@ -17,12 +17,21 @@ pub(crate) struct Spec {
     pub statements: Vec<Statement>,
     pub silence: Option<Span>,
     pub rejection: Option<Span>,
+    pub max_waiver: Option<Cap>,
+}
+
+/// How far ahead the waivers of other specs may end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cap {
+    pub days: u64,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Import {
     pub spec: Word,
     pub pin: Option<Word>,
+    pub lock: Option<Span>,
 }
 
 #[derive(Debug)]
@@ -65,6 +74,18 @@ pub(crate) fn read(nodes: Vec<Node>, source: usize, problems: &mut Vec<Problem>)
     reader.spec
 }
 
+/// Where the lock is, if `value` sets one. `span` is that of a `locked` option.
+pub(crate) fn lock(value: &str, span: Span) -> Result<Option<Span>, Problem> {
+    match value.to_ascii_lowercase().as_str() {
+        "true" | "yes" => Ok(Some(span)),
+        "false" | "no" => Ok(None),
+        _ => {
+            let problem = Problem::new(Code::BadValue, format!("`locked` cannot be `{}`", without_password(value)));
+            Err(problem.at(span, "here").choices(value, ["true", "false", "yes", "no"]))
+        }
+    }
+}
+
 struct Reader<'a> {
     spec: Spec,
     problems: &'a mut Vec<Problem>,
@@ -96,23 +117,35 @@ impl Reader<'_> {
 
     fn header(&mut self, node: &Node) {
         self.spec.header = node.name.span;
-        if self.shaped(node, (1, 1), Some(&["version"]), "boundary \"NAME\" version=1") {
+        if self.shaped(node, (1, 1), Some(&["version", "max-waiver"]), "boundary \"NAME\" version=1") {
             self.spec.name.clone_from(&node.arguments[0].text);
         }
-        let version = node.options.iter().find(|(key, it)| key.text == "version" && !matches!(&*it.text, "1" | "1.0"));
-        if let Some((_, version)) = version {
+        self.spec.max_waiver = node.option("max-waiver").and_then(|word| self.cap(word));
+        if let Some(version) = node.option("version").filter(|version| !matches!(&*version.text, "1" | "1.0")) {
             let message = format!("this release reads version 1 of the spec language, not `{}`", version.text);
             let problem = Problem::new(Code::Header, message);
             self.problems.push(problem.at(version.span, "here").help("write version 1, or upgrade boundary"));
         }
     }
 
+    fn cap(&mut self, word: &Word) -> Option<Cap> {
+        let Ok(duration) = humantime::parse_duration(&word.text) else {
+            let problem = Problem::new(Code::BadValue, "`max-waiver` takes a duration").at(word.span, "here");
+            self.problems.push(problem.help("write a number of days, such as 90d"));
+            return None;
+        };
+        Some(Cap { days: duration.as_secs() / DAY_SECONDS, span: word.span })
+    }
+
     fn import(&mut self, node: &Node) {
-        if self.shaped(node, (1, usize::MAX), Some(&["sha256"]), "use \"builtin:coding-agent\"") {
-            let pin = node.options.first().map(|(_, pin)| pin);
-            let imports = node.arguments.iter().map(|spec| Import { spec: spec.clone(), pin: pin.cloned() });
-            self.spec.imports.extend(imports);
+        if !self.shaped(node, (1, usize::MAX), Some(&["sha256", "locked"]), "use \"builtin:coding-agent\"") {
+            return;
         }
+        let pin = node.option("sha256");
+        let locked = node.option("locked").map_or(Ok(None), |word| lock(&word.text, word.span));
+        let lock = locked.map_err(|problem| self.problems.push(problem)).unwrap_or_default();
+        let imports = node.arguments.iter().map(|spec| Import { spec: spec.clone(), pin: pin.cloned(), lock });
+        self.spec.imports.extend(imports);
     }
 
     fn variable(&mut self, node: &Node) {

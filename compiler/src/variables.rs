@@ -34,10 +34,10 @@ impl Variables<'_> {
         unknown.map(problem).collect()
     }
 
-    /// `lock` is where the word's rule is locked, if it is.
-    pub fn expand(&self, word: &Word, lock: Option<Span>) -> Result<String, Problem> {
+    /// `locks` are those of the word's rule.
+    pub fn expand(&self, word: &Word, locks: &[Span]) -> Result<String, Problem> {
         let mut text = String::new();
-        self.append(&mut text, &word.text, word.span, lock, 0).map(|()| text)
+        self.append(&mut text, &word.text, word.span, locks, 0).map(|()| text)
     }
 
     fn append(
@@ -45,7 +45,7 @@ impl Variables<'_> {
         text: &mut String,
         mut rest: &str,
         span: Span,
-        lock: Option<Span>,
+        locks: &[Span],
         depth: usize,
     ) -> Result<(), Problem> {
         let fail = |code: Code, message: String| Problem::new(code, message).at(span, "in here");
@@ -61,12 +61,12 @@ impl Variables<'_> {
             let Some(after) = after else { return Ok(()) };
             let (name, tail) =
                 after.split_once('}').ok_or_else(|| fail(Code::Variable, "`${` is never closed".into()))?;
-            self.append(text, self.value(name, span, lock)?, span, lock, depth + 1)?;
+            self.append(text, self.value(name, span, locks)?, span, locks, depth + 1)?;
             rest = tail;
         }
     }
 
-    fn value(&self, name: &str, span: Span, lock: Option<Span>) -> Result<&str, Problem> {
+    fn value(&self, name: &str, span: Span, locks: &[Span]) -> Result<&str, Problem> {
         let files = &self.specs.files;
         let default = |file: usize| {
             let declaration = files[file].spec.variables.get(name)?;
@@ -74,13 +74,23 @@ impl Variables<'_> {
         };
         let own = files[span.source].closure.iter().find_map(|&file| default(file));
         let outer = self.specs.chain(span.source).skip(1).filter_map(default).last();
-        let chosen = self.given.get(name).map(|value| (value.as_str(), None)).or(outer).or(own);
+        // The spec that locks a rule need not be the one that first used it.
+        let lockers = locks.iter().find_map(|lock| default(lock.source));
+        let chosen = self.given.get(name).map(|value| (value.as_str(), None)).or(outer).or(lockers).or(own);
+        let kept_by = |owner: usize| {
+            let between = self.specs.chain(span.source).filter(|&file| self.specs.is_trusted_by(file, owner));
+            default(owner).or(between.filter_map(default).last()).or(own).map(|(kept, _)| kept)
+        };
+        // The command line belongs to the root spec's owner.
+        let mut binding = locks.iter().copied().filter(|lock| lock.source != 0);
+        let value = chosen.map(|(value, _)| value);
+        let broken = binding.find(|lock| kept_by(lock.source).is_some_and(|kept| Some(kept) != value));
         let fail = |message: String| Problem::new(Code::Variable, message).at(span, "used here");
-        match (chosen, own, lock) {
+        match (chosen, broken) {
             (Some(("", _)), ..) => {
                 Err(fail(format!("`{name}` is empty")).help("an empty variable would point the rule somewhere else"))
             }
-            (Some((value, bound)), Some((kept, _)), Some(lock)) if value != kept && span.source != 0 => {
+            (Some((_, bound)), Some(lock)) => {
                 let mut problem =
                     Problem::new(Code::Locked, format!("`{name}` belongs to a locked rule and cannot be rebound"));
                 problem.labels.extend(bound.map(|bound| (bound, "rebound here".into())));

@@ -78,6 +78,7 @@ fn each_mistake_has_its_code_and_its_line() {
         ("use \"missing.kdl\"", Code::Use),
         ("filesystem { allow read \"/a/\"; deny read \"/a\"; }", Code::Conflict),
         ("process { allow root; deny root; }", Code::Conflict),
+        ("process { deny root locked=\"ture\"; }", Code::BadValue),
         ("process { deny root; waive root until=\"2030-01-01\"; }", Code::Waiver),
     ];
     for (body, code) in cases {
@@ -157,6 +158,62 @@ fn a_lock_binds_the_specs_that_use_it_and_not_its_own() {
     let silenced = team(r#"network { silence "deny"; deny tcp "a:1"; }"#);
     assert_eq!(codes(&silenced), [Code::LockedSilence]);
     assert!(silenced.plan.unwrap().checks.iter().all(|check| !(check.locked && check.silence)));
+}
+
+const PRESET: (&str, &str) = ("preset", r#"use "inner"; var work "/work"; filesystem { allow read "${work}"; }"#);
+const INNER: (&str, &str) =
+    ("inner", r#"filesystem { deny read "/secrets" locked=#false; }; network { deny metadata; }"#);
+
+#[test]
+fn a_locked_use_locks_all_that_it_brings_whoever_used_it_first() {
+    let company = r#"use "preset" locked=#true; var work "/src"; filesystem { allow read "/secrets/public"; }"#;
+    let others = [("company", company), PRESET, INNER];
+    for uses in [r#"use "company""#, r#"use "preset" "company""#, r#"use "preset" locked=#true; use "company""#] {
+        let team = |body: &str| with(&format!("{uses}\n{body}"), &others, &[]);
+        let plan = team(r#"filesystem { deny read "/src/.env"; }"#).plan.unwrap();
+        assert!(plan.checks.iter().any(|check| check.target == "/src" && check.except == ["/src/.env"]), "{uses}");
+        assert!(plan.checks.iter().any(|check| check.locked && check.except == ["/secrets/public"]), "{uses}");
+        for body in [
+            r#"filesystem { allow read "/secrets/mine"; }"#,
+            r#"network { waive metadata reason="r" until="2030-01-01"; }"#,
+            r#"var work "/""#,
+        ] {
+            assert_eq!(codes(&team(body)), [Code::Locked], "{uses}; {body}");
+        }
+        assert_eq!(codes(&team(r#"network { silence "deny"; }"#)), [Code::LockedSilence], "{uses}");
+    }
+    assert_eq!(codes(&with(r#"use "company""#, &others, &[("work", "/")])), [Code::Locked]);
+    assert_eq!(codes(&with(r#"use "preset" locked=#true"#, &others, &[("work", "/other")])), []);
+    assert_eq!(codes(&with(r#"use "preset" locked="ture""#, &others, &[])), [Code::BadValue]);
+}
+
+#[test]
+fn a_locked_use_does_not_open_another_specs_lock() {
+    let central = [("central", "network { deny metadata locked=#true; }")];
+    let body = r#"use "central" locked=#true; network { waive metadata reason="r" until="2030-01-01"; }"#;
+    assert_eq!(codes(&with(body, &central, &[])), [Code::Locked]);
+}
+
+#[test]
+fn too_many_locks_on_one_file_are_refused() {
+    let names: Vec<String> = (0..17).map(|number| format!("owner-{number}")).collect();
+    let owners = names.iter().map(|name| (name.as_str(), r#"use "inner" locked=#true"#));
+    let others: Vec<(&str, &str)> = owners.chain([INNER]).collect();
+    let uses = |names: &[String]| with(&format!("use {}", names.join(" ")), &others, &[]);
+    assert_eq!((codes(&uses(&names[1..])), codes(&uses(&names))), (vec![], vec![Code::Limit]));
+}
+
+#[test]
+fn a_lock_and_a_cap_read_alike_in_both_syntaxes() {
+    let terms = |name: &str, text: &str| {
+        let checks = compiled(file(name, text.as_bytes()), &[INNER], &[]).plan.unwrap().checks;
+        (checks[0].locked, checks[0].max_waiver_days)
+    };
+    assert_eq!(terms("a.kdl", "boundary \"x\" max-waiver=\"90d\"\nuse \"inner\" locked=#true"), (true, Some(90)));
+    assert_eq!(terms("a.yaml", "boundary: x\nmax-waiver: 90d\nuse: {spec: inner, locked: true}"), (true, Some(90)));
+    assert_eq!(terms("a.yaml", "boundary: x\nuse: {spec: inner, locked: false}"), (false, None));
+    let endless = file("a.yaml", b"boundary: x\nmax-waiver: soon\nprocess: [deny: root]");
+    assert_eq!(codes(&compiled(endless, &[], &[])), [Code::BadValue]);
 }
 
 #[test]

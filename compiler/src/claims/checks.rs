@@ -90,7 +90,8 @@ impl Claims<'_> {
             except: claim.except.clone(),
             related,
             listed: target.listed,
-            locked: rule.lock.is_some(),
+            locked: !rule.locks.is_empty(),
+            max_waiver_days: self.specs.files[rule.span.source].caps.iter().map(|cap| cap.days).min(),
             must_be_witnessed: rule.must_be_witnessed,
             skip_without_via: rule.skip_without_via,
             silence: self.is_assumed(rule, "silence", |spec| spec.silence),
@@ -122,9 +123,8 @@ impl Claims<'_> {
         }
         // An `allow` from outside a lock excuses nothing. It can still add names for a range or a URL to try.
         let may_relate = |other: &Claim<'_>| {
-            rule.lock.is_none()
-                || matches!(rule.kind.target, TargetType::Range | TargetType::Url)
-                || self.specs.is_trusted_by(other.target.span.source, rule.span.source)
+            matches!(rule.kind.target, TargetType::Range | TargetType::Url)
+                || self.specs.lock_against(&rule.locks, other.target.span).is_none()
         };
         let related: Vec<String> = allowed
             .iter()
@@ -139,9 +139,11 @@ impl Claims<'_> {
     fn is_assumed(&mut self, rule: &Rule<'_>, name: &str, made_at: fn(&Spec) -> Option<Span>) -> bool {
         let files = self.specs.files.iter().filter(|_| rule.kind.surface != Surface::Teardown);
         let spans: Vec<Span> = files.filter_map(|file| made_at(&file.spec)).collect();
-        let Some(lock) = rule.lock else { return !spans.is_empty() };
-        let trusted = spans.iter().any(|span| self.specs.is_trusted_by(span.source, rule.span.source));
-        if let (false, Some(&span), Surface::Network) = (trusted, spans.first(), rule.kind.surface) {
+        let locks: Vec<Span> = spans.iter().filter_map(|&span| self.specs.lock_against(&rule.locks, span)).collect();
+        let trusted = locks.len() < spans.len();
+        if let (false, Some((&span, &lock)), Surface::Network) =
+            (trusted, spans.first().zip(locks.first()), rule.kind.surface)
+        {
             let message = format!("`{name}` does not cover the locked `{}` rule", rule.kind.name);
             let problem = Problem::new(Code::LockedSilence, message);
             self.problems.push(problem.at(span, "here").at(lock, "locked here").help("prove that rule with --via"));
@@ -153,8 +155,7 @@ impl Claims<'_> {
     /// A preset cannot know a sample, so its user writes the same rule again with one.
     fn borrow_options(&self, claim: &Claim<'_>, lenders: &[&Claim<'_>], check: &mut Check) {
         let may_lend = |lender: &&&Claim<'_>| {
-            let is_trusted = claim.rule.lock.is_none()
-                || self.specs.is_trusted_by(lender.target.span.source, claim.rule.span.source);
+            let is_trusted = self.specs.lock_against(&claim.rule.locks, lender.target.span).is_none();
             claim.is_same_kind(lender) && claim.covers(lender) && is_trusted
         };
         for (name, _) in claim.rule.kind.options.iter().filter(|(_, option)| option.shared) {

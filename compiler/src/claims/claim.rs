@@ -106,9 +106,7 @@ impl Claims<'_> {
     /// Whether the statement at `span` may weaken the claim. If not, says so.
     pub(super) fn may_weaken(&mut self, claim: usize, span: Span, how: &str) -> bool {
         let rule = self.all[claim].rule;
-        let Some(lock) = rule.lock.filter(|_| !self.specs.is_trusted_by(span.source, rule.span.source)) else {
-            return true;
-        };
+        let Some(lock) = self.specs.lock_against(&rule.locks, span) else { return true };
         let problem = Problem::new(Code::Locked, format!("this {how} a locked `{}` rule", rule.kind.name));
         let problem = problem.at(span, "not allowed").at(lock, "locked here");
         self.problems.push(problem.help("only the spec that locks a rule can make an exception to it"));

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use boundary_protocol::text::count;
+
 use super::claim::{Claim, Claims, Index, is_expired};
 use crate::expand::{Rule, Target};
-use crate::plan::Expected;
+use crate::plan::{Expected, days_between};
 use crate::problem::{Code, Problem};
 use crate::source::Span;
 use crate::vocabulary::TargetType;
@@ -48,11 +50,25 @@ impl<'a> Claims<'a> {
                 used.insert(span);
                 self.count_exception(waiver.reason.as_deref().unwrap_or_default());
                 if !self.is_past_limit() && self.may_weaken(position, span, "waives") {
+                    self.hold_to_caps(position, waiver);
                     self.all[position].waiver = Some(waiver);
                 }
             }
         }
         used
+    }
+
+    /// Refuses a waiver that ends later than an owner of the claim's rule allows.
+    fn hold_to_caps(&mut self, claim: usize, waiver: &Rule<'_>) {
+        let Some(until) = &waiver.until else { return };
+        let caps = self.specs.files[self.all[claim].rule.span.source].caps.iter();
+        let binding = caps.filter(|cap| !self.specs.is_trusted_by(waiver.span.source, cap.span.source));
+        let Some(&cap) = binding.min_by_key(|cap| cap.days) else { return };
+        if days_between(self.today, &until.text).is_none_or(|days| days > cap.days) {
+            let message = format!("this waiver ends more than {} from today", count(cap.days as usize, "day"));
+            let problem = Problem::new(Code::LongWaiver, message).at(until.span, "too late");
+            self.problems.push(problem.at(cap.span, "capped here").help("choose an earlier date, and renew it then"));
+        }
     }
 
     fn wider_claims(&mut self, index: &Index, waiver: &Claim<'a>) -> Vec<usize> {
@@ -78,6 +94,7 @@ impl<'a> Claims<'a> {
             is_used = true;
             self.count_exception(&waiver.target.text);
             if self.may_weaken(position, waiver.target.span, "waives part of") {
+                self.hold_to_caps(position, waiver.rule);
                 let claim = &mut self.all[position];
                 let mut target =
                     Target { text: waiver.target.text.clone(), template: None, ..Target::clone(&claim.target) };

@@ -19,3 +19,9 @@ pub(crate) struct Node {
     pub options: Vec<(Word, Word)>,
     pub children: Vec<Node>,
 }
+
+impl Node {
+    pub fn option(&self, name: &str) -> Option<&Word> {
+        self.options.iter().find(|(key, _)| key.text == name).map(|(_, value)| value)
+    }
+}

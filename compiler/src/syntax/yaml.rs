@@ -10,6 +10,9 @@ use crate::vocabulary::Surface;
 
 type Pairs = [(Word, Rc<Value>)];
 
+/// The top-level keys that are options of the header in KDL.
+const HEADER_OPTIONS: [&str; 2] = ["version", "max-waiver"];
+
 pub(super) fn parse(source: &mut Source, index: usize, problems: &mut Vec<Problem>) -> Result<Vec<Node>, Problem> {
     let (root, repeats) = yaml_tree::build(&source.text, index).or_else(|problem| {
         // YAML forbids indenting with tabs, but editors do it.
@@ -47,7 +50,8 @@ impl Reader<'_> {
             let named = |name: &str| Node { name: Word { text: name.into(), span: key.span }, ..Node::default() };
             match key.text.as_str() {
                 "boundary" => {
-                    let options = self.options(pairs.iter().filter(|(key, _)| key.text == "version"));
+                    let options =
+                        self.options(pairs.iter().filter(|(key, _)| HEADER_OPTIONS.contains(&key.text.as_str())));
                     let arguments = self.word(key, value).into_iter().collect();
                     nodes.push(Node { arguments, options, ..named("boundary") });
                 }
@@ -61,14 +65,14 @@ impl Reader<'_> {
                     }
                 }
                 // `x-` keys are a place to keep anchors.
-                name if name == "version" || name == "$schema" || name.starts_with("x-") => {}
+                name if HEADER_OPTIONS.contains(&name) || name == "$schema" || name.starts_with("x-") => {}
                 name if Surface::named(name).is_some() => {
                     let children = items(value).iter().filter_map(|item| self.rule(item)).collect();
                     nodes.push(Node { children, ..named(name) });
                 }
                 name => {
                     let surfaces = Surface::ALL.iter().map(|surface| surface.name());
-                    let keys = ["boundary", "version", "use", "vars"].into_iter().chain(surfaces);
+                    let keys = ["boundary", "version", "max-waiver", "use", "vars"].into_iter().chain(surfaces);
                     let problem = Problem::new(Code::UnknownName, format!("a spec has no key `{name}`"));
                     self.problems.push(problem.at(key.span, "unknown").choices(name, keys));
                 }
