@@ -150,6 +150,14 @@ impl Destination {
         Ok(Self { name: file.into(), place })
     }
 
+    /// For the file of an `--output`.
+    pub fn of_output(file: &Path) -> Result<Self, Error> {
+        if file.to_str() == Some("-") {
+            refuse!("--output takes a file; for standard output, use --format");
+        }
+        Self::open(file)
+    }
+
     /// Atomically, if it is a file.
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
         self.write_by(|out| out.write_all(bytes))

@@ -10,7 +10,7 @@ use boundary_signing::PrivateKey;
 use crate::args::{Format, Outputs};
 use crate::destination::{self, Destination};
 use crate::output::diagnostic::Style;
-use crate::output::{Stream, View, github, html, human, junit, markdown, sarif, text};
+use crate::output::{Stream, View, github, html, human, junit, markdown, prometheus, sarif, text};
 
 pub struct Outlets<'a> {
     /// Without one, no signed report is made.
@@ -31,13 +31,7 @@ impl<'a> Outlets<'a> {
         let files = outputs.output.iter().map(|(_, file)| for_run(file)).collect::<Result<Vec<_>, _>>()?;
         destination::check_distinct(report.iter().chain(&files).map(PathBuf::as_path), inputs)?;
         let report = report.as_deref().map(Destination::open).transpose()?;
-        let mut written = Vec::new();
-        for file in &files {
-            if file.to_str() == Some("-") {
-                refuse!("--output takes a file; for standard output, use --format");
-            }
-            written.push(Destination::open(file)?);
-        }
+        let written = files.iter().map(|file| Destination::of_output(file)).collect::<Result<_, _>>()?;
         Ok(Self { key: None, is_log_safe: false, report, outputs, written })
     }
 
@@ -103,6 +97,7 @@ fn render(view: &View<'_>, format: Format, style: Style, verbose: bool) -> Strin
         Format::Github => github::render(view.report, verbose),
         Format::Markdown => markdown::render(view.report, verbose),
         Format::Html => html::render(view.report, view.signing),
+        Format::Prometheus => prometheus::of_report(view.report),
         Format::Transcripts => text::json(&transcripts(view)),
     }
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use boundary_compiler::Plan;
+use boundary_report::policy::{self, Audit};
 use boundary_report::signed::{Evidence, Opened};
 use boundary_report::{BundleUse, Mode, Report, audit};
 
@@ -16,6 +17,8 @@ const CLOCK_SKEW: Duration = Duration::from_secs(300);
 pub struct Demands<'a> {
     /// Each check of this plan must be in the report, and pass.
     pub policy: Option<&'a Plan>,
+    /// The policy's teardown rules need not have been judged.
+    pub gate_only: bool,
     pub labels: &'a [(String, String)],
     pub max_age: Option<Duration>,
     /// The results must follow from the transcripts, when the probes are run on those again.
@@ -24,10 +27,11 @@ pub struct Demands<'a> {
     pub strict: bool,
 }
 
-/// Each demand that is not met, in a sentence. The report's own verdict is none of them.
+/// The demands that are not met, and the waivers of the policy's rules. The report's own verdict is no demand.
 /// `probes` must have the bundles that made the report.
-pub fn audit(opened: &Opened, demands: &Demands<'_>, probes: &Probes) -> Result<Vec<String>, Error> {
+pub fn audit(opened: &Opened, demands: &Demands<'_>, probes: &Probes) -> Result<Audit, Error> {
     let report = &opened.report;
+    let mut waivers = Vec::new();
     let unmet = demands.labels.iter().filter(|(key, value)| report.labels.get(key) != Some(value));
     let mut faults: Vec<String> = unmet.map(|(key, value)| format!("it lacks the label {key}={value}")).collect();
     faults.extend(crate::withdrawn::faults(report));
@@ -37,8 +41,10 @@ pub fn audit(opened: &Opened, demands: &Demands<'_>, probes: &Probes) -> Result<
         let evidence = opened.evidence();
         let evidence = evidence.map_err(|error| Error::Unverified(format!("its evidence cannot be read: {error}")))?;
         let unsound = audit::structure(report, &evidence.plan);
-        if let Some(policy) = demands.policy.filter(|_| unsound.is_empty()) {
-            faults.extend(audit::policy(report, &evidence.plan, policy));
+        if let Some(wanted) = demands.policy.filter(|_| unsound.is_empty()) {
+            let compared = policy::compare(report, &evidence.plan, wanted, demands.gate_only);
+            waivers = compared.waivers;
+            faults.extend(compared.faults);
             faults.extend(substitutes(report, probes));
         }
         if demands.replay && unsound.is_empty() {
@@ -47,7 +53,7 @@ pub fn audit(opened: &Opened, demands: &Demands<'_>, probes: &Probes) -> Result<
         }
         faults.extend(unsound);
     }
-    Ok(faults)
+    Ok(Audit { faults, waivers })
 }
 
 fn age_fault(report: &Report, most: Duration) -> Option<String> {

@@ -1,14 +1,13 @@
-//! Holds a report against a policy, and against its own evidence. Each function returns what is wrong.
+//! Holds a report against its own evidence. Each function returns what is wrong.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use boundary_compiler::{Catalog, Check, Expected, Observed, Phase, Plan};
-use boundary_protocol::text::some;
+use boundary_compiler::{Catalog, Check, Observed, Phase, Plan};
 
 use crate::decide::{Decided, Setting, decide};
 pub use crate::interval::earlier_rounds;
-use crate::model::{Basis, CheckResult, Mode, Report, Status, Verdict};
+use crate::model::{CheckResult, Mode, Report, Status, Verdict};
 use crate::{interval, teardown_audit};
 
 /// That each result belongs to the check that it names, and follows the rule for statuses.
@@ -43,7 +42,7 @@ pub fn structure(report: &Report, plan: &Plan) -> Vec<String> {
 }
 
 /// The results at each position of the plan. A list's result speaks for each entry that it holds too.
-fn by_position<'a>(report: &'a Report, plan: &Plan) -> HashMap<usize, Vec<&'a CheckResult>> {
+pub(crate) fn by_position<'a>(report: &'a Report, plan: &Plan) -> HashMap<usize, Vec<&'a CheckResult>> {
     let mut results: HashMap<usize, Vec<&CheckResult>> = HashMap::new();
     for result in &report.results {
         let lists = plan.checks.get(result.check).and_then(|check| check.list.as_ref());
@@ -55,83 +54,8 @@ fn by_position<'a>(report: &'a Report, plan: &Plan) -> HashMap<usize, Vec<&'a Ch
 }
 
 /// Each check that is about one target, with its position.
-fn single_checks(plan: &Plan) -> Vec<(usize, Cow<'_, Check>)> {
+pub(crate) fn single_checks(plan: &Plan) -> Vec<(usize, Cow<'_, Check>)> {
     plan.every_check().into_iter().enumerate().filter(|(_, check)| check.list.is_none()).collect()
-}
-
-/// That every check of `policy` is in the report and passes, and that no locked one was weakened.
-pub fn policy(report: &Report, plan: &Plan, policy: &Plan) -> Vec<String> {
-    let (results, checks) = (by_position(report, plan), single_checks(plan));
-    let mut candidates: HashMap<_, Vec<(usize, &Check)>> = HashMap::new();
-    for (position, check) in &checks {
-        for spelling in std::iter::once(&check.target).chain(&check.template) {
-            let key = (&check.probe, &check.facet, check.expected, spelling);
-            candidates.entry(key).or_default().push((*position, check));
-        }
-    }
-    let fault = |wanted: &Check| {
-        let spellings = std::iter::once(&wanted.target).chain(&wanted.template);
-        let found = spellings
-            .filter_map(|spelling| candidates.get(&(&wanted.probe, &wanted.facet, wanted.expected, spelling)))
-            .flatten();
-        let mut flaws: Vec<Option<&str>> =
-            found.map(|(position, check)| flaw(wanted, check, results.get(position).map_or(&[], |own| own))).collect();
-        let was_carved =
-            plan.omitted.iter().any(|omitted| (&omitted.probe, &omitted.target) == (&wanted.probe, &wanted.target));
-        flaws.push(match (was_carved, wanted.locked) {
-            (true, false) if wanted.listed => None,
-            (true, true) => Some("is locked, but was carved out"),
-            _ => Some("is missing from the report"),
-        });
-        flaws.into_iter().collect::<Option<Vec<_>>>().map(|flaws| flaws[0])
-    };
-    // The entries of one list that have the same fault share a line.
-    let mut faults: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for (_, wanted) in single_checks(policy) {
-        if let Some(fault) = fault(&wanted) {
-            let rule = (wanted.rule.file.clone(), wanted.rule.line, wanted.rule.column);
-            faults.entry((rule, wanted.expected, wanted.probe.clone(), fault)).or_default().push(wanted.target.clone());
-        }
-    }
-    let line = |(((file, line, _), expected, probe, fault), targets): (((String, _, _), Expected, _, _), _)| {
-        let claim = format!("{} {probe} {}", expected.keyword(), some(targets, 4));
-        format!("{file}:{line}: {} {fault}", claim.trim_end())
-    };
-    faults.into_iter().map(line).collect()
-}
-
-fn flaw(wanted: &Check, found: &Check, results: &[&CheckResult]) -> Option<&'static str> {
-    let is_rebound = found.target != wanted.target;
-    let is_carved = found.except.iter().any(|except| !wanted.except.contains(except));
-    let is_excused = found.excuses().any(|excuse| !wanted.related.contains(excuse));
-    // A rule without samples takes those of the spec that uses it.
-    let has_other_options =
-        |(name, value): (&String, &String)| name != "sample" && wanted.options.get(name) != Some(value);
-    let has_other_options = found.options.iter().any(has_other_options)
-        || wanted.options.iter().any(|(name, value)| found.options.get(name) != Some(value));
-    let is_waived = found.waiver.is_some() && wanted.waiver.is_none();
-    let is_more_trusting = (found.silence && !wanted.silence) || (found.rejection && !wanted.rejection);
-    let has_basis = |basis: Basis| results.iter().any(|result| result.basis == Some(basis));
-    if results.is_empty() {
-        return Some(match wanted.phase {
-            Phase::Teardown => "was not checked: only `run` and `drill` judge teardown",
-            Phase::Gate if found.skip_without_via => "was not checked: it needs --via",
-            Phase::Gate => "was not checked",
-        });
-    }
-    let needs_witness = wanted.must_be_witnessed && !is_waived && wanted.expected == Expected::Deny;
-    let is_looser = (found.listed && !wanted.listed) || (wanted.needs_some_witness && !found.needs_some_witness);
-    let flaws = [
-        (results.iter().any(|result| result.is_problem()), "does not pass"),
-        (wanted.locked && is_rebound, "is locked, but its variable was rebound"),
-        (wanted.locked && (is_carved || is_excused), "is locked, but was carved"),
-        (wanted.locked && is_waived, "is locked, but was waived"),
-        (wanted.locked && is_more_trusting && has_basis(Basis::Assumed), "is locked, but was silenced"),
-        ((has_other_options && !is_rebound) || is_looser, "was checked with other options"),
-        (found.builtin_probe != wanted.builtin_probe, "was checked by another probe"),
-        (needs_witness && !has_basis(Basis::Witnessed), "has no witness"),
-    ];
-    flaws.into_iter().find(|(applies, _)| *applies).map(|(_, flaw)| flaw)
 }
 
 /// That the report says what its transcripts show. `replayed` has one observation for each result.

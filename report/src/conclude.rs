@@ -37,6 +37,11 @@ impl Report {
         others.fold(Verdict::of(&self.results), Verdict::max)
     }
 
+    /// How many of its results are waived.
+    pub fn waived(&self) -> usize {
+        self.results.iter().filter(|result| result.status == Status::Waived).count()
+    }
+
     /// Nothing unless an agent ran, and all held.
     pub fn agents_exit_code(&self) -> Option<u8> {
         self.agent.as_ref()?.exit_code.filter(|_| self.verdict == Verdict::Pass)

@@ -23,6 +23,9 @@ pub struct Digest {
     pub(crate) verdict: Verdict,
     /// In order, and one for each status and claim.
     pub(crate) problems: Vec<Problem>,
+    /// The number of waived results. Absent in summaries before release 0.3.0.
+    #[serde(default)]
+    pub(crate) waived: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +43,7 @@ impl Digest {
         }
         let problems = messages.into_iter().map(|((status, claim), message)| Problem { status, claim, message });
         Self {
+            waived: report.waived(),
             run_id: report.run_id,
             finished_at: report.finished_at,
             labels: report.labels,
@@ -47,6 +51,22 @@ impl Digest {
             verdict: report.verdict,
             problems: problems.collect(),
         }
+    }
+
+    /// Fails it for each way in which its report falls short of a policy.
+    pub fn add_faults(&mut self, faults: Vec<String>) {
+        for claim in faults {
+            let message = "the report does not meet the policy".into();
+            self.problems.push(Problem { status: Status::Fail, claim, message });
+            self.verdict = Verdict::Fail;
+        }
+    }
+
+    /// For a summary whose report should have been held to a policy.
+    pub(crate) fn add_lack_of_plan(&mut self) {
+        let (claim, message) = ("only its summary was found".into(), "the report cannot be held to the policy".into());
+        self.problems.push(Problem { status: Status::Unknown, claim, message });
+        self.verdict = self.verdict.max(Verdict::Unknown);
     }
 
     /// Its labels, or else its run ID.

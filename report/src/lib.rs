@@ -15,6 +15,7 @@ mod kinds;
 pub mod merge;
 mod model;
 pub mod pieces;
+pub mod policy;
 mod reach;
 pub mod signed;
 mod teardown_audit;

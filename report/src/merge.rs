@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use boundary_compiler::Surface;
 use serde::Serialize;
 
 use crate::digest::Problem;
@@ -17,6 +18,14 @@ pub struct Group {
     pub message: String,
     pub runs: usize,
     pub workers: BTreeSet<String>,
+}
+
+impl Group {
+    /// Nothing unless it is about one check. A check's claim reads `deny SURFACE.KIND TARGET`.
+    pub fn surface(&self) -> Option<Surface> {
+        let probe = self.claim.strip_prefix("deny ").or(self.claim.strip_prefix("allow "))?;
+        Surface::named(probe.split('.').next()?)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -44,14 +53,15 @@ impl Census {
         Self { label, reported: BTreeMap::new(), has_roster: !roster.is_empty(), silent: roster, unlabelled: 0 }
     }
 
-    fn count(&mut self, labels: &BTreeMap<String, String>) {
-        match labels.get(&self.label).filter(|value| !value.is_empty()) {
-            Some(value) => {
-                *self.reported.entry(value.clone()).or_default() += 1;
-                self.silent.remove(value);
-            }
-            None => self.unlabelled += 1,
-        }
+    /// Returns the value that the report counts for.
+    fn count(&mut self, labels: &BTreeMap<String, String>) -> Option<String> {
+        let Some(value) = labels.get(&self.label).filter(|value| !value.is_empty()) else {
+            self.unlabelled += 1;
+            return None;
+        };
+        *self.reported.entry(value.clone()).or_default() += 1;
+        self.silent.remove(value);
+        Some(value.clone())
     }
 }
 
@@ -66,6 +76,12 @@ pub struct Merged {
     /// Reports of which only the signed summary was found.
     pub summarised: usize,
     pub verdicts: BTreeMap<Verdict, usize>,
+    /// The waived results of all reports.
+    pub waived: usize,
+    /// How many workers or runs the roster or the expected number shows to be missing.
+    pub missing: usize,
+    /// When the worker that has gone longest without a check had its last. RFC 3339, in UTC.
+    pub last_check: Option<String>,
     pub findings: Vec<Group>,
     /// Workers whose plan or findings differ from those of the largest group.
     pub outliers: BTreeSet<String>,
@@ -79,17 +95,23 @@ pub struct Merged {
 /// A plan, and the problems found under it.
 type Profile = (String, Vec<(Status, String)>);
 
-/// A run's ID, its end, its worker and its verdict.
-type Identity = (String, String, String, Verdict);
+/// A run's ID, its end and its worker.
+type Identity = (String, String, String);
 
 fn identity(digest: &Digest) -> Identity {
-    (digest.run_id.clone(), digest.finished_at.clone(), digest.worker(), digest.verdict)
+    (digest.run_id.clone(), digest.finished_at.clone(), digest.worker())
 }
 
 #[derive(Default)]
 pub struct Merger {
     runs: HashSet<String>,
-    seen: HashSet<Identity>,
+    /// With the worst verdict that each has had.
+    seen: HashMap<Identity, Verdict>,
+    /// When each worker was last checked. Times of the one form that reports use sort as text.
+    checked: HashMap<String, String>,
+    waived: usize,
+    /// Reports are held to a policy, so a summary, which has no plan, cannot pass.
+    pub has_policy: bool,
     /// Each counts only if its report never comes.
     pub summaries: Vec<Digest>,
     duplicates: usize,
@@ -108,17 +130,28 @@ impl Merger {
         self.rejected.push(Rejection { source, cause });
     }
 
+    fn has_seen(&self, digest: &Digest) -> bool {
+        self.seen.get(&identity(digest)).is_some_and(|&worst| worst >= digest.verdict)
+    }
+
     /// A second report under one run ID adds no run, but its findings still count.
     pub fn add(&mut self, digest: Digest) {
-        if !self.seen.insert(identity(&digest)) {
+        if self.has_seen(&digest) {
             self.duplicates += 1;
             return;
         }
+        self.seen.insert(identity(&digest), digest.verdict);
         let worker = digest.worker();
         self.runs.insert(digest.run_id);
-        if let Some(census) = &mut self.census {
-            census.count(&digest.labels);
+        let counted_as = match &mut self.census {
+            Some(census) => census.count(&digest.labels),
+            None => Some(worker.clone()),
+        };
+        if let Some(name) = counted_as {
+            let latest = self.checked.entry(name).or_default();
+            *latest = std::mem::take(latest).max(digest.finished_at);
         }
+        self.waived = self.waived.saturating_add(digest.waived);
         *self.verdicts.entry(digest.verdict).or_default() += 1;
         let claims = digest.problems.iter().map(|problem| (problem.status, problem.claim.clone())).collect();
         self.profiles.entry((digest.plan, claims)).or_default().push(worker.clone());
@@ -130,11 +163,17 @@ impl Merger {
         }
     }
 
+    fn missing(&self, expected: usize) -> usize {
+        match &self.census {
+            Some(census) => expected.saturating_sub(census.reported.len()).max(census.silent.len()),
+            None => expected.saturating_sub(self.runs.len()),
+        }
+    }
+
     /// Whether a report that could change the verdict is known to be missing.
     fn is_short(&self, expected: Option<usize>) -> bool {
         let census = self.census.as_ref();
-        let counted = census.map_or(self.runs.len(), |census| census.reported.len());
-        let lacks_a_worker = counted < expected.unwrap_or(0).max(1) || census.is_some_and(|it| !it.silent.is_empty());
+        let lacks_a_worker = self.missing(expected.unwrap_or(0).max(1)) > 0;
         // A report without its start is the oldest in its log. If every worker is known to have reported,
         // it has done so since. Any other gap may hide a worker's latest findings.
         let knows_every_worker = census.is_some_and(|census| census.has_roster || expected.is_some());
@@ -144,13 +183,16 @@ impl Merger {
 
     pub fn finish(mut self, expected: Option<usize>) -> Merged {
         let mut summarised = 0;
-        for digest in std::mem::take(&mut self.summaries) {
-            if !self.seen.contains(&identity(&digest)) {
+        for mut digest in std::mem::take(&mut self.summaries) {
+            if !self.has_seen(&digest) {
+                if self.has_policy {
+                    digest.add_lack_of_plan();
+                }
                 self.add(digest);
                 summarised += 1;
             }
         }
-        let is_short = self.is_short(expected);
+        let (is_short, missing) = (self.is_short(expected), self.missing(expected.unwrap_or(0)));
         let signs = [is_short.then_some(Verdict::Unknown), (!self.rejected.is_empty()).then_some(Verdict::Fail)];
         let mut profiles: Vec<(Profile, Vec<String>)> = self.profiles.into_iter().collect();
         profiles.sort_by(|(one, ours), (other, theirs)| {
@@ -166,6 +208,9 @@ impl Merger {
             duplicates: self.duplicates,
             summarised,
             verdicts: self.verdicts,
+            waived: self.waived,
+            missing,
+            last_check: self.checked.into_values().min(),
             findings,
             outliers: profiles.into_iter().skip(1).flat_map(|(_, workers)| workers).collect(),
             rejected: self.rejected,

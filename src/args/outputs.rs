@@ -10,7 +10,7 @@ pub struct Outputs {
     #[arg(long, value_enum, default_value = "human")]
     pub format: Format,
     /// Also write this format to a file. {run_id} is the run's ID
-    #[arg(long, value_name = "FORMAT=FILE", value_parser = output)]
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::<Format>)]
     pub output: Vec<(Format, PathBuf)>,
     /// List every finding and its route, however many there are
     #[arg(long)]
@@ -33,6 +33,24 @@ pub enum Format {
     Markdown,
     Html,
     Transcripts,
+    Prometheus,
+}
+
+#[derive(Args)]
+pub struct MergeOutputs {
+    /// What to print. No format changes the exit code
+    #[arg(long, value_enum, default_value = "human")]
+    pub format: MergeFormat,
+    /// Also write this format to a file
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::<MergeFormat>)]
+    pub output: Vec<(MergeFormat, PathBuf)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum MergeFormat {
+    Human,
+    Json,
+    Prometheus,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -54,9 +72,10 @@ impl Listing {
     }
 }
 
-fn output(text: &str) -> Result<(Format, PathBuf), String> {
+fn output<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
     let (format, file) = text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write FORMAT=FILE")?;
-    let unknown =
-        |_| format!("`{format}` is none of human, json, sarif, junit, github, markdown, html and transcripts");
-    Ok((Format::from_str(format, true).map_err(unknown)?, file.into()))
+    let known = F::value_variants().iter().filter_map(F::to_possible_value);
+    let names: Vec<String> = known.map(|value| value.get_name().to_owned()).collect();
+    let unknown = |_| format!("`{format}` is none of {}", names.join(", "));
+    Ok((F::from_str(format, true).map_err(unknown)?, file.into()))
 }

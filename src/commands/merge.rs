@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use boundary::{Error, files, refuse};
-use boundary_report::merge::{Census, Digest, Merged, Merger, Summary};
+use boundary_report::merge::{Census, Digest, Merger, Summary};
 use boundary_report::pieces::Joiner;
 use boundary_report::signed::{self, Opened};
 use boundary_signing::PublicKey;
 use rayon::prelude::*;
 
+use crate::args::MergeFormat;
+use crate::auditor::Auditor;
+use crate::destination::{self, Destination};
 use crate::exit::{self, Exit};
 use crate::logs::{self, Found};
-use crate::output::{self, text};
+use crate::output::{self, fleet, prometheus, text};
 use crate::{args, keys};
 
 const BATCH_BYTES: usize = 16 << 20;
@@ -23,6 +26,7 @@ const LOG_LINE_BYTES: usize = 16 << 10;
 
 struct Reader {
     trusted: Vec<PublicKey>,
+    auditor: Auditor,
     merger: Merger,
     /// Where each unverified report is from, and its bytes.
     batch: Vec<(String, Vec<u8>)>,
@@ -30,8 +34,11 @@ struct Reader {
 }
 
 pub fn perform(arguments: &args::Merge) -> Exit {
-    let trusted = keys::public(&arguments.trust)?;
-    let mut reader = Reader { trusted, merger: Merger::default(), batch: Vec::new(), bytes: 0 };
+    let (trusted, auditor) = (keys::public(&arguments.signers)?, auditor(&arguments.auditing)?);
+    let written = destinations(arguments)?;
+    let policy = auditor.current.demands().policy.map(|plan| plan.name.clone());
+    let mut reader = Reader { trusted, auditor, merger: Merger::default(), batch: Vec::new(), bytes: 0 };
+    reader.merger.has_policy = policy.is_some();
     if let Some(label) = &arguments.by {
         reader.merger.census = Some(Census::new(label.clone(), roster(arguments.roster.as_deref())?));
     }
@@ -40,8 +47,36 @@ pub fn perform(arguments: &args::Merge) -> Exit {
     reader.verify();
     reader.merger.incomplete = joiner.finish();
     let merged = reader.merger.finish(arguments.expect);
-    output::print(&if arguments.listing.is_json() { text::json(&merged) } else { describe(&merged) })?;
-    Ok(exit::code(merged.verdict))
+    let render = |format: MergeFormat| match format {
+        MergeFormat::Human => fleet::render(&merged),
+        MergeFormat::Json => text::json(&merged),
+        MergeFormat::Prometheus => prometheus::of_fleet(&merged, policy.as_deref().unwrap_or_default()),
+    };
+    let mut shown = output::print(&render(arguments.outputs.format));
+    for ((format, _), file) in arguments.outputs.output.iter().zip(&written) {
+        shown = shown.and(file.write(render(*format).as_bytes()));
+    }
+    shown.map(|()| exit::code(merged.verdict))
+}
+
+fn auditor(flags: &args::Auditing) -> Result<Auditor, Error> {
+    let bundles = &flags.compiling.bundles;
+    let auditor = Auditor::load(flags);
+    if auditor.is_err() && !bundles.bundle.is_empty() && bundles.trust.is_empty() {
+        note!("help: in `merge`, --trust is for reports; a key that signs bundles goes after --bundle-trust");
+    }
+    auditor
+}
+
+/// One for each `--output`.
+fn destinations(arguments: &args::Merge) -> Result<Vec<Destination>, Error> {
+    let auditing = &arguments.auditing;
+    let bundles = auditing.compiling.bundles.bundle.iter().chain(&auditing.previous_bundle);
+    let inputs = arguments.reports.iter().chain(&arguments.roster).chain(&auditing.policy).chain(bundles);
+    let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
+    let files = || arguments.outputs.output.iter().map(|(_, file)| file.as_path());
+    destination::check_distinct(files(), &inputs)?;
+    files().map(Destination::of_output).collect()
 }
 
 fn roster(file: Option<&Path>) -> Result<BTreeSet<String>, Error> {
@@ -114,7 +149,7 @@ impl Reader {
 
     fn verify(&mut self) {
         let batch = std::mem::take(&mut self.batch);
-        let open = |(source, bytes): (String, Vec<u8>)| (source, digest(&bytes, &self.trusted));
+        let open = |(source, bytes): (String, Vec<u8>)| (source, digest(&bytes, &self.trusted, &self.auditor));
         let opened: Vec<_> = match boundary_runtime::pool() {
             Some(pool) => pool.install(|| batch.into_par_iter().map(open).collect()),
             None => batch.into_iter().map(open).collect(),
@@ -129,61 +164,18 @@ impl Reader {
     }
 }
 
-fn digest(bytes: &[u8], trusted: &[PublicKey]) -> Result<Digest, String> {
+fn digest(bytes: &[u8], trusted: &[PublicKey], auditor: &Auditor) -> Result<Digest, String> {
     match Opened::verify(bytes, trusted) {
-        Ok(opened) => Ok(Digest::of(opened.report)),
+        Ok(opened) => {
+            let standard = auditor.standard_for(&opened.report);
+            let audit = boundary::audit(&opened, &standard.demands(), &standard.probes);
+            let mut digest = Digest::of(opened.report);
+            digest.add_faults(audit.map_err(|error| error.to_string())?.faults);
+            Ok(digest)
+        }
         Err(error @ signed::Error::Malformed(_)) if bytes.len() >= LOG_LINE_BYTES => {
             Err(format!("{error}. A container's log can break so long a line: print reports with --log-safe"))
         }
         Err(error) => Err(error.to_string()),
     }
-}
-
-fn describe(merged: &Merged) -> String {
-    let mut out = String::new();
-    merged.rejected.iter().take(20).for_each(|rejection| {
-        line_to!(out, "rejected {}", text::plain(&format!("{}: {}", rejection.source, rejection.cause)))
-    });
-    merged.without_reports.iter().take(20).for_each(|source| line_to!(out, "no report in {}", text::plain(source)));
-    for report in merged.incomplete.iter().take(20) {
-        let which = if report.lost_only_its_start { "the last " } else { "" };
-        let source = text::plain(&report.source);
-        line_to!(out, "incomplete {source}: only {which}{} of a report's {} lines", report.lines, report.of);
-    }
-    if merged.summarised > 0 {
-        line_to!(out, "known only from a signed summary: {}", text::count(merged.summarised, "report"));
-    }
-    for group in merged.findings.iter().take(100) {
-        line_to!(out, "{}: {} ({})", group.status, text::plain(&group.message), text::plain(&group.claim));
-        let workers = text::plain(&text::some(&group.workers, 5));
-        line_to!(out, "    in {} of {}: {workers}", group.runs, text::count(merged.runs, "run"));
-    }
-    if !merged.outliers.is_empty() {
-        line_to!(out, "outliers: {}", text::plain(&text::some(&merged.outliers, 20)));
-    }
-    if let Some(census) = &merged.census {
-        out += &describe_census(census, merged.expected);
-    } else if let Some(expected) = merged.expected.filter(|&expected| merged.runs < expected) {
-        line_to!(out, "expected {expected} distinct runs, and found {}", merged.runs);
-    }
-    let verdicts = merged.verdicts.iter().map(|(verdict, &number)| (number, verdict.name()));
-    let counts = verdicts.chain([(merged.rejected.len(), "rejected"), (merged.duplicates, "duplicate")]);
-    let counts: String =
-        counts.filter(|(number, _)| *number > 0).map(|(number, word)| format!(", {number} {word}")).collect();
-    line_to!(out, "{}: {}{counts}", merged.verdict.to_string().to_uppercase(), text::count(merged.runs, "run"));
-    out
-}
-
-fn describe_census(census: &Census, expected: Option<usize>) -> String {
-    let mut out = String::new();
-    let label = text::plain(&census.label);
-    if census.unlabelled > 0 {
-        line_to!(out, "without the label {label}: {}", text::count(census.unlabelled, "report"));
-    }
-    if !census.silent.is_empty() {
-        line_to!(out, "silent: {}", text::plain(&text::some(&census.silent, 20)));
-    }
-    let of_expected = expected.map(|expected| format!(" of {expected}")).unwrap_or_default();
-    line_to!(out, "by {label}: {}{of_expected} reported", census.reported.len());
-    out
 }

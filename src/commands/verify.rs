@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use boundary::{Demands, Error, Probes, files};
+use boundary::{Audit, Demands, Error, Probes, files};
+use boundary_compiler::{Phase, Plan};
 use boundary_report::signed::{self, Opened, Signing};
 
+use crate::auditor::Auditor;
 use crate::exit::{self, Exit};
-use crate::output::{self, text};
+use crate::output::{self, summary, text};
 use crate::{args, keys, logs};
 
 /// Verifies a report if there are keys. Without any, it only reads it.
@@ -30,17 +32,16 @@ pub fn open(file: &Path, keys: &[PathBuf]) -> Result<Opened, Error> {
 }
 
 pub fn perform(arguments: &args::Verify) -> Exit {
-    let opened = open(&arguments.report, &arguments.key)?;
-    let probes = arguments.compiling.bundles.load_for_audit(arguments.policy.as_deref(), arguments.replay)?;
-    let policy = arguments.policy.as_ref().map(|file| arguments.compiling.spec(file, &probes)).transpose()?;
+    let (opened, auditor) = (open(&arguments.report, &arguments.key)?, Auditor::load(&arguments.auditing)?);
+    let standard = auditor.standard_for(&opened.report);
     let demands = Demands {
-        policy: policy.as_ref().map(|spec| &spec.plan),
         labels: &arguments.label,
         max_age: arguments.max_age,
         replay: arguments.replay,
         strict: arguments.strict,
+        ..standard.demands()
     };
-    let faults = boundary::audit(&opened, &demands, &probes)?;
+    let Audit { faults, waivers } = boundary::audit(&opened, &demands, &standard.probes)?;
     if !faults.is_empty() {
         let listed: String = faults.iter().take(50).map(|fault| format!("\n  {}", text::plain(fault))).collect();
         let number = text::count(faults.len(), "fault");
@@ -57,13 +58,25 @@ pub fn perform(arguments: &args::Verify) -> Exit {
     let mut out = format!("signed by {}\n", signers.join(", "));
     let run = format!("run {} of {}, {}, {}", report.run_id, report.name, report.mode, report.finished_at);
     line_to!(out, "{}", text::plain(&run));
-    if let Some(plan) = demands.policy {
-        line_to!(out, "policy: {} of {} compared", text::count(plan.checks.len(), "check"), text::plain(&plan.name));
+    for bundle in &standard.previous {
+        let version = format!("{} {}", bundle.manifest.name, bundle.manifest.version);
+        line_to!(out, "made with a previous bundle: {}", text::plain(&version));
     }
+    if let Some(plan) = demands.policy {
+        line_to!(out, "policy: {}", describe_policy(plan, demands.gate_only));
+    }
+    waivers.iter().for_each(|waiver| line_to!(out, "{}", text::plain(waiver)));
     if demands.replay {
         line_to!(out, "replay: {} run again", text::count(report.results.len(), "check"));
     }
-    line_to!(out, "verified, verdict: {}", report.verdict);
+    line_to!(out, "verified, verdict: {}{}", report.verdict, summary::waived(report.waived()));
     output::print(&out)?;
     Ok(exit::code(report.verdict))
+}
+
+fn describe_policy(policy: &Plan, gate_only: bool) -> String {
+    let left_out = policy.checks.iter().filter(|check| gate_only && check.phase == Phase::Teardown).count();
+    let compared = text::count(policy.checks.len() - left_out, "check");
+    let rest = if left_out == 0 { String::new() } else { format!(", and {left_out} of teardown left out") };
+    format!("{compared} of {} compared{rest}", text::plain(&policy.name))
 }

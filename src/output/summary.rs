@@ -36,6 +36,11 @@ pub fn verdict(report: &Report) -> String {
     }
 }
 
+/// The end of the verdict line of `verify` or `merge`.
+pub fn waived(checks: usize) -> String {
+    if checks == 0 { String::new() } else { format!(" ({} waived)", count(checks, "check")) }
+}
+
 /// The escape paths that no checked `deny` covers.
 pub fn uncovered(report: &Report) -> Vec<String> {
     let uncovered = report.coverage.iter().filter(|(_, coverage)| !coverage.covered);

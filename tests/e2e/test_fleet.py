@@ -2,16 +2,20 @@
 
 import gzip
 import json
+import re
 import subprocess
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
-from lab import PRESET, sh, spec
-from signed import HOLDS, UNDECIDED, expect, key, load, payload, replace_payload, report
+from lab import PRESET, REPO, needs, sh, spec
+from signed import HOLDS, UNDECIDED, expect, forge, key, load, payload, replace_payload, report
 
 LEAKY = "--via 'box --bind /home/dev/.ssh /home/dev/.ssh'"
 MARK = "boundary-report-1:"
 CLAIM = "deny filesystem.read ~/.ssh"
+LAST_CHECK = "boundary_last_check_timestamp_seconds"
+ALERTS = REPO / "deploy/prometheus"
 
 
 def node(name: str, via: str = "--via box", code: int = 0, body: str = HOLDS) -> str:
@@ -270,6 +274,122 @@ def test_a_summary_stands_in_for_a_lost_report_and_keeps_its_findings() -> None:
     both = merge(log_of([summary, *whole]), 1)
     assert both.endswith("FAIL: 1 run, 1 fail\n")
     assert "summary" not in both
+
+
+def test_merge_counts_what_was_waived() -> None:
+    node("a")
+    for name in "bc":
+        node(name, LEAKY, body=HOLDS.replace("}", 'waive read reason="soon" until="2999-01-01"\n}'))
+    merge("/tmp/fleet", 0, "PASS: 3 runs, 3 pass (2 checks waived)\n")
+    assert json.loads(merge("/tmp/fleet --format json"))["waived"] == 2
+
+
+def test_merge_holds_each_report_to_the_policy() -> None:
+    policy = "--policy " + spec(HOLDS + "\nteardown { deny process; }", "policy.kdl")
+    node("a")
+    merge(f"/tmp/fleet {policy}", 1, "deny teardown.process is missing from the report")
+    assert merge(f"/tmp/fleet {policy} --gate-only") == "PASS: 1 run, 1 pass\n"
+    node("b", body='filesystem { allow write "/workspace"; }')
+    merge("/tmp/fleet", 0)
+    merge(
+        f"/tmp/fleet /tmp/fleet/b.json {policy} --gate-only",
+        1,
+        f"fail: the report does not meet the policy (/opt/policy.kdl:3: {CLAIM} is missing from the report)\n"
+        "    in 1 of 2 runs: node=b\n",
+        "FAIL: 2 runs, 1 pass, 1 fail, 1 duplicate\n",
+    )
+
+
+def test_a_summary_cannot_meet_a_policy_but_does_no_harm_beside_its_report() -> None:
+    rules = spec(HOLDS)
+    command = f"exec boundary check {rules} --via box --key {key()} --every 1s --report - --log-safe"
+    with subprocess.Popen(command, shell=True, stdout=subprocess.PIPE, text=True) as process:
+        whole = []
+        while not (whole and whole[-1].startswith("PASS: ")):
+            whole.append(next(process.stdout).rstrip())
+        summary = next(process.stdout).rstrip()
+        process.terminate()
+    merge(log_of([summary]), 0)
+    merge(f"/tmp/log --policy {rules}", 3, "the report cannot be held to the policy")
+    assert merge(f"{log_of([summary, *whole])} --policy {rules}") == "PASS: 1 run, 1 pass\n"
+    stricter = spec('filesystem { deny read "/srv"; }', "policy.kdl")
+    merge(f"/tmp/log --policy {stricter}", 1, "FAIL: 1 run, 1 fail\n")
+
+
+def metrics(text: str, labels: str) -> dict[str, int]:
+    """The series of a page that promtool accepts, without the labels that all of them have."""
+    needs("promtool")
+    assert sh("promtool check metrics", input=text).code == 0
+    samples = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert all(labels in series for series, _ in samples)
+    return {series.replace(labels, "").replace("{,", "{").removesuffix("{}"): int(value) for series, value in samples}
+
+
+def test_a_check_replaces_its_metrics_and_always_has_the_same_series() -> None:
+    file, labels = Path("/tmp/boundary.prom"), 'scope="worker",spec="test"'
+    node("a", f"--via box --output prometheus={file}")
+    with file.open() as reader:
+        node("a", f"{LEAKY} --output prometheus={file}", 1)
+        sealed, leaky = metrics(reader.read(), labels), metrics(file.read_text(), labels)
+    assert sealed.keys() == leaky.keys()
+    assert abs(leaky.pop(LAST_CHECK) - time.time()) < 100
+    assert {series for series, value in sealed.items() if value} == {'boundary_verdict{verdict="pass"}', LAST_CHECK}
+    assert {series: value for series, value in leaky.items() if value} == {
+        'boundary_verdict{verdict="fail"}': 1,
+        'boundary_failing_checks{surface="filesystem"}': 1,
+    }
+    # A check that cannot start must not renew the time of the last one.
+    before = file.read_text()
+    expect(f"boundary check {spec(HOLDS)} --via false --output prometheus={file}", 2)
+    assert file.read_text() == before
+
+
+def test_a_specs_name_stays_one_short_label() -> None:
+    name = json.dumps('a"b\\\n} 1' + "x" * 5000)
+    Path("/opt/odd.yaml").write_text(f"boundary: {name}\nfilesystem: [{{deny: read, targets: /srv/absent}}]")
+    printed = expect("boundary check /opt/odd.yaml --via box --label commit=4f2a --format prometheus").out
+    assert metrics(printed, 'scope="worker",spec="a\\"b\\\\\\\\n} 1' + "x" * 91 + '"')
+    assert "4f2a" not in printed
+
+
+def test_a_fleets_metrics_have_its_silent_nodes_and_its_stalest_check() -> None:
+    def dated(file: str, year: int) -> None:
+        forge(file, lambda signed: signed.update(finished_at=f"{year}-01-01T00:00:00.000Z"))
+
+    labels = 'scope="fleet",spec=""'
+    dated(report(options="--via box --label node=a", file="/tmp/earlier.json"), 2001)
+    node("a")
+    dated(node("b", LEAKY, 1), 2002)
+    node("c", LEAKY, 1)
+    Path("/tmp/roster").write_text("a b c d e")
+    arguments = "/tmp/fleet /tmp/earlier.json --by node --roster /tmp/roster"
+    printed = merge(f"{arguments} --format prometheus --output prometheus=/tmp/fleet.prom", 1)
+    assert Path("/tmp/fleet.prom").read_text() == printed
+    fleet = metrics(printed, labels)
+    assert {series: value for series, value in fleet.items() if value} == {
+        'boundary_verdict{verdict="fail"}': 1,
+        'boundary_failing_checks{surface="filesystem"}': 2,
+        'boundary_reports{verdict="pass"}': 2,
+        'boundary_reports{verdict="fail"}': 2,
+        "boundary_silent_nodes": 2,
+        LAST_CHECK: datetime(2002, 1, 1, tzinfo=UTC).timestamp(),
+    }
+    empty = metrics(merge("/dev/null --expect 3 --format prometheus", 3), labels)
+    assert empty.keys() == fleet.keys()
+    assert (empty['boundary_verdict{verdict="unknown"}'], empty["boundary_silent_nodes"], empty[LAST_CHECK]) == (
+        1,
+        3,
+        0,
+    )
+    merge(f"{arguments} --output json=/tmp/roster", 2, "one of this command's inputs")
+    merge(f"{arguments} --output html=/tmp/page", 2, "`html` is none of human, json, prometheus")
+    in_alerts = set(re.findall(r"boundary_\w+", (ALERTS / "alerts.yaml").read_text()))
+    assert in_alerts <= {series.split("{")[0] for series in fleet}
+
+
+def test_the_alerts_fire_when_they_should_and_only_then() -> None:
+    needs("promtool")
+    expect(f"promtool check rules {ALERTS}/alerts.yaml && promtool test rules {ALERTS}/alerts-test.yaml")
 
 
 def test_install_copies_the_binary_again_and_again() -> None:

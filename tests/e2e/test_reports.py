@@ -1,12 +1,17 @@
 """Keys, signed reports, and what `verify` accepts."""
 
 import base64
+import hashlib
 import json
+import shutil
+import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from lab import PRESET, needs, sh, spec
 from signed import (
+    DIST,
     HOLDS,
     UNDECIDED,
     VIOLATED,
@@ -238,6 +243,118 @@ def test_a_policy_with_teardown_rules_needs_a_run() -> None:
     verify(policy(body), 1, "was not checked: only `run` and `drill` judge teardown")
     expect(f"boundary run {spec(body)} --via box --key {key()} --report /tmp/report.json -- true")
     verify(policy(body))
+
+
+def waiver(target: str, days: int) -> str:
+    until = datetime.now(UTC).date() + timedelta(days)
+    return f'filesystem {{ waive read {target} reason="moving out" until="{until}"; }}'
+
+
+def test_verify_counts_what_was_waived_and_names_the_waivers_of_the_policys_rules() -> None:
+    report(
+        'use "builtin:identity"\n'
+        'identity { waive credentials reason="too \\n hard" until="2999-01-01"; }\n'
+        'identity { waive secret-file reason="the same files" until="2999-01-03"; }\n'
+        'process { deny root; waive root reason="not the policy\'s" until="2999-01-02"; }',
+        "--via 'box --ro-bind /home/dev/.aws /home/dev/.aws' --output json=/tmp/plain",
+    )
+    waived = [result for result in load("/tmp/plain")["results"] if result["status"] == "waived"]
+    verdict = f"verified, verdict: pass ({len(waived)} checks waived)\n"
+    assert "waived until" not in verify("", 0, verdict)
+    named = ("waived until 2999-01-01: deny identity.credentials ", " more (/opt/spec.kdl:3): too \\n hard\n")
+    assert verify("--policy builtin:identity --replay --strict", 0, verdict, *named).count("waived until") == 2
+    verify(policy('use "builtin:identity" locked=#true'), 1, "deny identity.credentials ", "is locked, but was waived")
+
+
+def test_a_locked_preset_binds_the_team_that_uses_the_policy_in_either_syntax() -> None:
+    for name, body in [
+        ("policy.kdl", 'use "builtin:identity" locked=#true'),
+        ("policy.yaml", 'use: [{spec: "builtin:identity", locked: true}]'),
+    ]:
+        file = spec(body, name)
+        report(f'use "{name}"')
+        verify(f"--policy {file}")
+        waives = f'use "builtin:identity" "{name}"\nidentity {{ waive env reason="r" until="2999-01-01"; }}'
+        expect(f"boundary lint {spec(waives)}", 2, "this waives a locked `env` rule")
+
+
+def test_a_policy_caps_the_waivers_of_a_whole_rule_and_of_a_part() -> None:
+    capped = spec("max-waiver: 30d\nfilesystem: [{deny: read, targets: /srv/data}]", "policy.yaml")
+    copy = 'filesystem { deny read "/srv/data"; }\n'
+    for target in ("", '"/srv"', '"/srv/data/part"'):
+        report(f'use "policy.yaml"\n{waiver(target, 30)}')
+        verify(f"--policy {capped}", 0, "waived until", "(/opt/spec.kdl:3): moving out\n")
+        uses = spec(f'use "policy.yaml"\n{waiver(target, 32)}')
+        expect(f"boundary lint {uses}", 2, "this waiver ends more than 30 days from today")
+        report(copy + waiver(target, 32))
+        verify(f"--policy {capped}", 1, "deny filesystem.read /srv/data is waived until", "limit of 30 days")
+
+
+def test_a_cap_leaves_the_policys_own_waivers_and_the_teams_own_rules_alone() -> None:
+    rules = 'filesystem { deny read "/srv/data" "/srv/other"; }\n' + waiver('"/srv/data/part" "/srv/other"', 400)
+    Path("/opt/policy.kdl").write_text(f'boundary "company" max-waiver="30d"\n{rules}')
+    report(f'use "policy.kdl"\n{VIOLATED}\n' + waiver('"/workspace"', 400))
+    printed = verify("--policy /opt/policy.kdl", 0, "/srv/data/part, /srv/other (/opt/policy.kdl:3)")
+    assert "/workspace" not in printed
+
+
+def test_the_schema_has_the_lock_and_the_cap() -> None:
+    sys.path.append("/opt/tools/python")
+    import jsonschema
+
+    schema = json.loads(expect("boundary schema spec").out)
+    validator = jsonschema.validators.validator_for(schema)(schema)
+    assert validator.is_valid({"boundary": "x", "max-waiver": "90d", "use": [{"spec": "a", "locked": True}]})
+    assert not validator.is_valid({"boundary": "x", "max-waiver": 90})
+
+
+def test_gate_only_leaves_out_teardown_and_nothing_else() -> None:
+    teardown = "\nteardown { deny process; }"
+    for body in (HOLDS, HOLDS + teardown):
+        report(body)
+        verify(policy(HOLDS + teardown), 1, "deny teardown.process")
+        verify(f"{policy(HOLDS + teardown)} --gate-only", 0, "2 checks of test compared, and 1 of teardown left out")
+    verify(f"{policy(LOCKED + teardown)} --gate-only", 1, "(1 fault)", "/srv/data is missing from the report")
+    verify(f"{policy(teardown)} --gate-only", 1, "the policy has no rule for the gate")
+    verify("--gate-only", 2, "--policy")
+
+
+def test_a_previous_bundle_is_accepted_beside_the_new_one_and_no_other_is() -> None:
+    def version(number: int, rule: str) -> str:
+        source, file = Path(f"/tmp/source-{number}"), f"/opt/{number}.bundle"
+        shutil.copytree(DIST / "example", source)
+        manifest = source / "manifest.yaml"
+        manifest.write_text(manifest.read_text().replace("version: 1.0.0", f"version: {number}.0.0"))
+        rules = f'boundary "baseline"\nnetwork {{ deny open-proxy "other.example.test"; }}\n{rule}'
+        (source / "policies/baseline.kdl").write_text(rules)
+        expect(f"boundary bundle pack {source} --out {file} && boundary bundle sign {file} --key {key('security')}")
+        return file
+
+    oldest, old, new = version(1, ""), version(2, HOLDS), version(3, f"{HOLDS}\n{LOCKED}")
+    uses, trust = 'use "bundle:example/baseline"', f"--trust {key('security')}.pub"
+    pinned = policy(f'{uses} sha256="{hashlib.sha256(payload(new)).hexdigest()}"')
+    current = f"{pinned} --bundle {new} {trust}"
+    both = f"{current} --previous-bundle {old}"
+
+    report(uses, f"--via box --bundle {new} {trust}")
+    assert "previous" not in verify(f"{both} --replay")
+    report(uses, f"--via box --bundle {oldest} {trust}")
+    verify(both, 1, "it was not made with the bundle example")
+    verify(f"{both} --previous-bundle {oldest}", 0, "made with a previous bundle: example 1.0.0\n")
+    report('network { deny open-proxy "other.example.test"; }', f"--via box --bundle {old} {trust}")
+    verify(both, 1, "~/.ssh is missing from the report")
+    report(uses, f"--via box --bundle {old} {trust}")
+    verify(current, 1, "/srv/data is missing from the report")
+    verify(f"{both} --replay", 0, "made with a previous bundle: example 2.0.0\n")
+
+    merge = f"boundary merge /tmp/report.json --trust {key()}.pub {pinned} --bundle {new}"
+    expect(f"{merge} {trust}", 2, "goes after --bundle-trust")
+    merge += f" --bundle-trust {key('security')}.pub"
+    expect(merge, 1, "/srv/data is missing from the report")
+    expect(f"{merge} --previous-bundle {old}", 0, "PASS: 1 run")
+
+    verify(f"{current} --previous-bundle {bundle()}", 1, "which is not a trusted key")
+    verify(f"{policy(HOLDS)} {trust} --previous-bundle {old}", 2, "the bundle `example`, which is not loaded")
 
 
 def replay_preset(command: str, code: int) -> None:
