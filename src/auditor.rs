@@ -36,16 +36,18 @@ pub struct Auditor {
 }
 
 impl Auditor {
-    pub fn load(flags: &Auditing) -> Result<Self, Error> {
-        let current = Standard::new(flags, flags.compiling.bundles.load()?, Vec::new())?;
+    pub fn load(flags: &Auditing, replays: bool) -> Result<Self, Error> {
+        let probes = flags.compiling.bundles.load_for_audit(flags.policy.as_deref(), replays)?;
+        let current = Standard::new(flags, probes, Vec::new())?;
         let mut auditor = Self { current, others: Vec::new() };
         flags.previous_bundle.iter().try_for_each(|file| auditor.accept(flags, file))?;
         Ok(auditor)
     }
 
     fn accept(&mut self, flags: &Auditing, file: &Path) -> Result<(), Error> {
-        let trusted = keys::trusted(&flags.compiling.bundles.trust)?;
-        let bundle = read_bundle(file)?.open(&trusted).map_err(Error::bundle(file))?;
+        let packed = read_bundle(file)?;
+        let paths = keys::trust_paths(&flags.compiling.bundles.trust, Some(NAME));
+        let bundle = packed.open(&keys::public(&paths)?).map_err(Error::bundle(file))?;
         let name = &bundle.contents.manifest.name;
         let explain = |_: &Error| note!("with --previous-bundle {}:", text::plain(&file.to_string_lossy()));
         let mut added = Vec::new();

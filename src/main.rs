@@ -4,6 +4,7 @@
 mod output;
 
 mod args;
+mod auditor;
 mod cache;
 mod commands;
 mod destination;

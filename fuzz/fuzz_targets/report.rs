@@ -3,7 +3,7 @@
 
 use boundary_report::merge::{Digest, Merger};
 use boundary_report::signed::{MEDIA_TYPE, Opened};
-use boundary_report::{audit, diff};
+use boundary_report::{audit, diff, policy};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let envelope = boundary_signing::Envelope::new("application/vnd.in-toto+json", bytes);
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(diff::between(&opened.report, &opened.report).is_empty());
         if let Ok(evidence) = opened.evidence() {
             audit::structure(&opened.report, &evidence.plan);
-            audit::policy(&opened.report, &evidence.plan, &evidence.plan);
+            policy::compare(&opened.report, &evidence.plan, &evidence.plan, false);
         }
         let mut merger = Merger::default();
         merger.add(Digest::of(opened.report));

@@ -24,6 +24,7 @@ pub mod withdrawn;
 pub use assemble::Finished;
 pub use audit::{Demands, audit};
 pub use boundary_launchers::container::{Container, State as ContainerState};
+pub use boundary_report::policy::Audit;
 pub use boundary_report::signed::Opened;
 pub use boundary_report::{Report, Verdict};
 pub use boundary_signing::{PrivateKey, PublicKey};

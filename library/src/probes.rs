@@ -58,6 +58,20 @@ impl Probes {
         self.grounds.dedup();
     }
 
+    /// The same, with another version in the place of the bundle of its name. It meets that one's pins.
+    pub fn replacing(&self, file: &Path, other: &Bundle) -> Result<Self, Error> {
+        let name = &other.contents.manifest.name;
+        let mut bundles = self.bundles.clone();
+        let Some(place) = bundles.iter_mut().find(|(_, known)| known.contents.manifest.name == *name) else {
+            refuse!("{} is a version of the bundle `{name}`, which is not loaded", file.display());
+        };
+        let (_, replaced) = std::mem::replace(place, (file.into(), other.clone()));
+        place.1.contents.digests.extend(replaced.contents.digests);
+        let mut probes = Self::builtin();
+        bundles.into_iter().try_for_each(|(file, bundle)| probes.add(&file, bundle))?;
+        Ok(probes)
+    }
+
     pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }

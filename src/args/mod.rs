@@ -1,5 +1,6 @@
 //! Commands and flags. These are API.
 
+mod auditing;
 mod bundle;
 mod launching;
 mod outputs;
@@ -14,9 +15,10 @@ use std::time::Duration;
 use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
+pub use auditing::Auditing;
 pub use bundle::{Bundle, Pinning, Update};
 pub use launching::Launching;
-pub use outputs::{Format, Listing, Outputs, SurveyFormat};
+pub use outputs::{Format, Listing, MergeFormat, Outputs, SurveyFormat};
 pub use probing::{Bundles, Compiling, DEFAULT_SPEC, Probing};
 pub use single::{Key, Merge, Recover, Verify};
 use values::{duration, tool};

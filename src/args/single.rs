@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use super::outputs::Listing;
-use super::probing::{Compiling, State};
+use super::auditing::Auditing;
+use super::outputs::{Listing, MergeOutputs};
+use super::probing::State;
 use super::values::{any_duration, pair};
 
+// Each worker holds a key that signs reports, so those keys must not vouch for bundles too.
 #[derive(Args)]
+#[command(mut_arg("trust", |trust| trust.long("bundle-trust")))]
 pub struct Merge {
     /// Reports, directories of them, or logs that hold them; - for standard input
     #[arg(required = true)]
     pub reports: Vec<PathBuf>,
     /// A public key that may sign reports, or a directory of them
-    #[arg(long, value_name = "PUB", required = true)]
-    pub trust: Vec<PathBuf>,
+    #[arg(long = "trust", value_name = "PUB", required = true)]
+    pub signers: Vec<PathBuf>,
     /// Exit 3 unless there are this many distinct runs, or with --by this many values of the label
     #[arg(long, value_name = "N")]
     pub expect: Option<usize>,
@@ -27,7 +30,9 @@ pub struct Merge {
     #[arg(long, value_name = "FILE", requires = "by")]
     pub roster: Option<PathBuf>,
     #[command(flatten)]
-    pub listing: Listing,
+    pub outputs: MergeOutputs,
+    #[command(flatten)]
+    pub auditing: Auditing,
 }
 
 #[derive(Args)]
@@ -55,9 +60,6 @@ pub struct Verify {
     /// A public key that may have signed it, or a directory of them
     #[arg(long, value_name = "PUB", required = true)]
     pub key: Vec<PathBuf>,
-    /// Require every check of this spec to be in the report and to pass
-    #[arg(long, value_name = "SPEC")]
-    pub policy: Option<PathBuf>,
     /// Require this label
     #[arg(long, value_name = "K=V", value_parser = pair)]
     pub label: Vec<(String, String)>,
@@ -71,7 +73,7 @@ pub struct Verify {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub compiling: Compiling,
+    pub auditing: Auditing,
 }
 
 #[derive(Subcommand)]

@@ -61,7 +61,7 @@ pub fn perform(arguments: &args::Merge) -> Exit {
 
 fn auditor(flags: &args::Auditing) -> Result<Auditor, Error> {
     let bundles = &flags.compiling.bundles;
-    let auditor = Auditor::load(flags);
+    let auditor = Auditor::load(flags, false);
     if auditor.is_err() && !bundles.bundle.is_empty() && bundles.trust.is_empty() {
         note!("help: in `merge`, --trust is for reports; a key that signs bundles goes after --bundle-trust");
     }

@@ -32,7 +32,8 @@ pub fn open(file: &Path, keys: &[PathBuf]) -> Result<Opened, Error> {
 }
 
 pub fn perform(arguments: &args::Verify) -> Exit {
-    let (opened, auditor) = (open(&arguments.report, &arguments.key)?, Auditor::load(&arguments.auditing)?);
+    let (opened, auditor) =
+        (open(&arguments.report, &arguments.key)?, Auditor::load(&arguments.auditing, arguments.replay)?);
     let standard = auditor.standard_for(&opened.report);
     let demands = Demands {
         labels: &arguments.label,
