@@ -2,9 +2,9 @@
 # Set `files` for other names.
 - id: boundary-lint
   name: boundary lint
-  description: Finds mistakes in boundary specs, without probing. Builds boundary with cargo on first use.
+  description: Finds mistakes in boundary specs, without probing. Installs this version's wheel with pip on first use.
   entry: boundary lint
-  language: rust
+  language: python
   files: '^(?!\.github/workflows/)(.*[/.])?boundary\.(kdl|ya?ml)$'
 
 - id: boundary-lint-system

@@ -1,6 +1,6 @@
-//! The static release binary, its archive and its benchmarks.
+//! The static release binary, its archive, its packages and its benchmarks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::repository::{Done, root, run};
@@ -20,16 +20,22 @@ fn binary() -> Done<PathBuf> {
     Ok(root().join("target").join(target()).join("release/boundary"))
 }
 
-pub fn archive() -> Done {
-    let (binary, name) =
-        (binary()?, format!("boundary-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH));
-    let (dist, archive) = (root().join("target/dist"), format!("{name}.tar.gz"));
+pub fn release() -> Done {
+    let binary = binary()?;
+    let dist = root().join("target/dist");
+    archive(&binary, &dist)?;
+    run(Command::new(root().join("packaging/packages.py")).arg(binary).arg(dist))
+}
+
+fn archive(binary: &Path, dist: &Path) -> Done {
+    let name = format!("boundary-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let archive = format!("{name}.tar.gz");
     let staged = dist.join(&name);
     if staged.exists() {
         std::fs::remove_dir_all(&staged)?;
     }
     std::fs::create_dir_all(staged.join("specs"))?;
-    std::fs::copy(&binary, staged.join("boundary"))?;
+    std::fs::copy(binary, staged.join("boundary"))?;
     for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "specs/quickstart.kdl"] {
         std::fs::copy(root().join(file), staged.join(file))?;
     }
@@ -40,10 +46,10 @@ pub fn archive() -> Done {
         ("boundary.fish", &["completions", "fish"]),
     ];
     for (file, arguments) in generated {
-        run(Command::new(&binary).args(arguments).stdout(std::fs::File::create(staged.join(file))?))?;
+        run(Command::new(binary).args(arguments).stdout(std::fs::File::create(staged.join(file))?))?;
     }
     let reproducible = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"];
-    run(Command::new("tar").args(reproducible).arg("-czf").arg(dist.join(&archive)).arg("-C").arg(&dist).arg(&name))?;
+    run(Command::new("tar").args(reproducible).arg("-czf").arg(dist.join(&archive)).arg("-C").arg(dist).arg(&name))?;
     let digest = boundary_compiler::digest(&std::fs::read(dist.join(&archive))?);
     std::fs::write(dist.join("SHA256SUMS"), format!("{}  {archive}\n", digest.trim_start_matches("sha256:")))?;
     println!("{}", dist.join(archive).display());

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 const USAGE: &str = "usage: cargo xtask probes [--check]     rebuild probes-wasm/dist, or compare with it
        cargo xtask component IN OUT     wrap a probe's core module as a component
-       cargo xtask dist                 build the static release archive
+       cargo xtask dist                 build the static release archive, wheel and npm packages
        cargo xtask bench [NAME...]      measure the static build in the lab";
 
 fn main() -> ExitCode {
@@ -19,7 +19,7 @@ fn main() -> ExitCode {
         ["component", module, out] => {
             probes::component(module.as_ref()).and_then(|bytes| Ok(std::fs::write(out, bytes)?))
         }
-        ["dist"] => dist::archive(),
+        ["dist"] => dist::release(),
         ["bench", ref names @ ..] => dist::bench(names),
         _ => Err(USAGE.into()),
     };
