@@ -19,7 +19,7 @@ inputs:
   args:
     description: More arguments for `boundary check`, one a line and unquoted, such as `--var=workspace=/src`.
   binary:
-    description: A boundary binary to use. Without it, a release tag brings its archive, and any other ref is compiled.
+    description: A boundary binary to use. Without it, a release's tag or commit brings its archive, and any other ref is compiled.
 
 runs:
   using: composite
@@ -35,15 +35,21 @@ runs:
         ACTION_REF: ${{ github.action_ref }}
       run: |
         root=$RUNNER_TEMP/boundary
-        name=boundary-${ACTION_REF#v}-$(uname -m)-linux
+        repository=$GITHUB_SERVER_URL/$ACTION_REPOSITORY
+        tag=$ACTION_REF
+        if [[ $ACTION_REF =~ ^[0-9a-f]{40}$ ]]; then
+          tags=$(GIT_TERMINAL_PROMPT=0 timeout 120 git ls-remote --tags "$repository") || true
+          if [[ $tags =~ $ACTION_REF.refs/tags/(v?[0-9]+\.[0-9]+\.[-.0-9a-z]+) ]]; then tag=${BASH_REMATCH[1]}; fi
+        fi
+        name=boundary-${tag#v}-$(uname -m)-linux
         download() {
           curl --fail --silent --show-error --location --retry 2 --max-time 120 --create-dirs --output "$root/$1" \
-            "$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download/$ACTION_REF/$1"
+            "$repository/releases/download/$tag/$1"
         }
-        if [[ $ACTION_REF =~ ^v?[0-9]+\.[0-9]+\.[0-9]+ ]] && download "$name.tar.gz"; then
+        if [[ $tag =~ ^v?[0-9]+\.[0-9]+\.[0-9]+ ]] && download "$name.tar.gz"; then
           checksum=$(cd "$root" && sha256sum "$name.tar.gz")
           if ! download SHA256SUMS || ! grep -qxF "$checksum" "$root/SHA256SUMS"; then
-            echo "::error::$name.tar.gz is not vouched for by the SHA256SUMS of release $ACTION_REF"
+            echo "::error::$name.tar.gz is not vouched for by the SHA256SUMS of release $tag"
             exit 1
           fi
           mkdir -p "$root/bin"

@@ -50,10 +50,23 @@ def install(server: str, ref: str) -> str:
 
 def test_the_action_installs_a_release_and_compiles_any_other_ref() -> None:
     server = publish()
-    for ref in ("main", "4f2a9c1" * 5, "v9.9.9", ""):
+    for ref in ("main", "4f2a9c10" * 5, "v9.9.9", ""):
         expect(install(server, ref), 0, "::notice::Building boundary", "cargo install")
         assert not INSTALLED.exists()
     assert "cargo" not in expect(install(server, "v1.2.3")).out
+    expect(step("Check the boundary"), 0, "released")
+
+
+def test_the_action_installs_the_release_of_a_pinned_commit() -> None:
+    server = publish()
+    expect("""git init -q /tmp/source && cd /tmp/source
+        git config user.name a && git config user.email a@example.test
+        git commit -q --allow-empty -m released && git tag v1 && git tag -a -m release v1.2.3
+        git commit -q --allow-empty -m later && git tag nightly
+        git update-server-info && cp -r .git/{HEAD,info} /tmp/site/owner/boundary""")
+    released, later = expect("git -C /tmp/source rev-parse HEAD~ HEAD").out.split()
+    expect(install(server, later), 0, "cargo install")
+    assert "cargo" not in expect(install(server, released)).out
     expect(step("Check the boundary"), 0, "released")
 
 
