@@ -22,7 +22,7 @@ jobs:
       image: docker.io/library/rust:1.95-bookworm
       options: --privileged --init
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
@@ -35,11 +35,11 @@ jobs:
           limit=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
           if [ -e "$limit" ]; then echo 0 >"$limit"; fi
 
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
 
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: |
             /usr/local/cargo/registry

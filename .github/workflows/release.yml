@@ -26,7 +26,7 @@ jobs:
       ARCH: ${{ matrix.arch }}
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
@@ -57,10 +57,28 @@ jobs:
           fi
           ./boundary check specs/quickstart.kdl --via 'unshare --map-current-user --net --pid --fork --mount-proc'
 
-      - uses: actions/upload-artifact@v4
+      - name: Run the quickstart from the wheel and from the npm packages
+        run: |
+          python3 -m venv "$RUNNER_TEMP/pip"
+          "$RUNNER_TEMP/pip/bin/pip" install --no-index target/dist/*manylinux*.whl
+          npm install --offline --global --prefix "$RUNNER_TEMP/npm" ./target/dist/boundary-cli-[0-9]*.tgz \
+            ./target/dist/boundary-cli-linux-*.tgz
+          for installer in pip npm; do
+            "$RUNNER_TEMP/$installer/bin/boundary" check specs/quickstart.kdl \
+              --via 'unshare --map-current-user --net --pid --fork --mount-proc'
+          done
+
+      - name: Leave the main npm package to the other runner
+        if: matrix.arch != 'x86_64'
+        run: rm target/dist/boundary-cli-[0-9]*.tgz
+
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.arch }}
-          path: target/dist/*.tar.gz
+          path: |
+            target/dist/*.tar.gz
+            target/dist/*.whl
+            target/dist/*.tgz
           if-no-files-found: error
 
   publish:
@@ -71,11 +89,11 @@ jobs:
       contents: write
       packages: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: assets
           merge-multiple: true
@@ -104,9 +122,58 @@ jobs:
 
       - name: Write the checksums
         working-directory: assets
-        run: sha256sum -- *.tar.gz image.txt | tee SHA256SUMS
+        run: sha256sum -- *.tar.gz *.whl *.tgz image.txt | tee SHA256SUMS
 
       - name: Publish the release
         env:
           GH_TOKEN: ${{ github.token }}
         run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes assets/*
+
+  # Each registry trusts this file and its job's environment, so there is no token to keep.
+  pypi:
+    needs: publish
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          path: assets
+          merge-multiple: true
+
+      - run: mkdir dist && mv assets/*.whl dist
+
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          skip-existing: true
+
+  npm:
+    needs: publish
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: npm
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          merge-multiple: true
+
+      # Trusted publishing needs npm 11.5.1.
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          registry-url: https://registry.npmjs.org
+          package-manager-cache: false
+
+      # The main package comes last, so that nobody installs it before its binaries are there.
+      - name: Publish what is not there yet
+        run: |
+          version=${GITHUB_REF_NAME#v}
+          if [[ $version == *-* ]]; then channel=next; else channel=latest; fi
+          for name in boundary-cli-linux-x64 boundary-cli-linux-arm64 boundary-cli; do
+            [[ $(npm view "$name@$version" version 2>/dev/null) == "$version" ]] ||
+              npm publish "./$name-$version.tgz" --tag "$channel"
+          done
