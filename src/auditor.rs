@@ -46,7 +46,8 @@ impl Auditor {
 
     fn accept(&mut self, flags: &Auditing, file: &Path) -> Result<(), Error> {
         let packed = read_bundle(file)?;
-        let paths = keys::trust_paths(&flags.compiling.bundles.trust, Some(NAME));
+        let claimed = packed.open_unverified().map_err(Error::bundle(file))?.contents.manifest.name;
+        let paths = keys::trust_paths(&flags.compiling.bundles.trust, Some(&claimed));
         let bundle = packed.open(&keys::public(&paths)?).map_err(Error::bundle(file))?;
         let name = &bundle.contents.manifest.name;
         let explain = |_: &Error| note!("with --previous-bundle {}:", text::plain(&file.to_string_lossy()));

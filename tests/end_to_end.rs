@@ -98,6 +98,7 @@ files! {
     lost_evidence "e2e/test_lost_evidence.py"
     mcp "e2e/test_mcp.py"
     outputs "e2e/test_outputs.py"
+    packages "e2e/test_packages.py"
     pins "e2e/test_pins.py"
     pipelines "e2e/test_pipelines.py"
     planted_files "e2e/test_planted.py"

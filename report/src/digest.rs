@@ -56,7 +56,7 @@ impl Digest {
     /// Fails it for each way in which its report falls short of a policy.
     pub fn add_faults(&mut self, faults: Vec<String>) {
         for claim in faults {
-            let message = "the report does not meet the policy".into();
+            let message = "the report is not accepted".into();
             self.problems.push(Problem { status: Status::Fail, claim, message });
             self.verdict = Verdict::Fail;
         }

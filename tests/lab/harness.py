@@ -24,6 +24,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 REPO = HERE.parent.parent
 VISIBLE = ["tests", "specs", "book", "deploy", "probes-wasm/dist", "README.md", "action.yml", ".pre-commit-hooks.yaml"]
+VISIBLE += ["packaging", "pyproject.toml", "Cargo.toml", "LICENSE-APACHE", "LICENSE-MIT"]
 SECONDS_PER_TEST = 120
 SECONDS_WITH_CGROUP = 360
 JOBS = 2
