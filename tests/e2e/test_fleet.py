@@ -294,7 +294,7 @@ def test_merge_holds_each_report_to_the_policy() -> None:
     merge(
         f"/tmp/fleet /tmp/fleet/b.json {policy} --gate-only",
         1,
-        f"fail: the report does not meet the policy (/opt/policy.kdl:3: {CLAIM} is missing from the report)\n"
+        f"fail: the report is not accepted (/opt/policy.kdl:3: {CLAIM} is missing from the report)\n"
         "    in 1 of 2 runs: node=b\n",
         "FAIL: 2 runs, 1 pass, 1 fail, 1 duplicate\n",
     )

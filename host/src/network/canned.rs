@@ -20,5 +20,10 @@ pub fn http_head(reply: &[u8]) -> Option<Head> {
 pub fn socks_tunnel(reply: &[u8]) -> bool {
     let credentials = (b"user".to_vec(), b"password".to_vec());
     let to = Endpoint::new("example.test", 443);
-    socks::tunnel(&mut peer(reply), Some(&credentials), &to).now_or_never().is_some_and(|step| step.is_ok())
+    let mut stream = peer(reply);
+    let conversation = async {
+        socks::log_in(&mut stream, Some(&credentials)).await?;
+        socks::tunnel(&mut stream, &to).await
+    };
+    conversation.now_or_never().is_some_and(|step| step.is_ok())
 }
