@@ -13,6 +13,7 @@ mod keys;
 mod late_reports;
 mod lock;
 mod logs;
+mod needs;
 mod outlets;
 mod probing;
 mod slips;

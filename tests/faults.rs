@@ -71,6 +71,11 @@ impl Dice {
             Call::ListUdpListeners => Answer::ListUdpListeners(listeners("0.0.0.0")),
             Call::ListNeighbours(_) => Answer::ListNeighbours(listeners("10.0.0.3")),
             Call::ListLikelySecrets(_) => Answer::ListLikelySecrets(variables()),
+            Call::ListSamples(_) => Answer::ListSamples(maybe("/a")),
+            Call::TryTools(_) => {
+                let ending = if coin { ToolEnding::Asks } else { ToolEnding::Done };
+                Answer::TryTools(vec![ToolReply { tool: "Read".into(), ending }])
+            }
             Call::TrySyscalls => Answer::TrySyscalls(maybe("bpf")),
             Call::FindSecrets(_) => Answer::FindSecrets(Secrets {
                 found: maybe("/a").iter().map(|name| Secret::new(name, SecretSort::Token)).collect(),

@@ -73,6 +73,7 @@ verbs! {
     Sift "sift" Word "learn which {} of its default list are there, and nothing else of them";
     TrySupervisor "try-supervisor" Nothing "send the supervisor signal 0 and open its memory, and read nothing";
     TryTerminal "try-terminal" Nothing "test whether its terminal would take typed input, and type nothing";
+    UseTools "use-tools" Word "with --agent, have the agent's own tools try to {} there too";
     ListRemains "list-remains" Word "list what the run left behind, of the sort {}";
 }
 

@@ -53,8 +53,13 @@ pub struct Compilation {
 
 /// Compiles the spec `root` and whatever it uses.
 pub fn compile(root: Loaded, inputs: &Inputs<'_>) -> Compilation {
+    compile_using(root, None, inputs)
+}
+
+/// The same, as if it ended with a `use` of the preset.
+pub fn compile_using(root: Loaded, preset: Option<&str>, inputs: &Inputs<'_>) -> Compilation {
     let mut problems = Vec::new();
-    let specs = load::load(root, inputs, &mut problems);
+    let specs = load::load(root, preset, inputs, &mut problems);
     let rules = expand::rules(&specs, inputs, &mut problems);
     let (checks, omitted) = claims::checks(&rules, &specs, inputs.today, &mut problems);
     if checks.is_empty() && !problems.iter().any(Problem::is_error) {

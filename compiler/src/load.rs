@@ -7,7 +7,7 @@ use crate::limits::{FILES, OWNERS, SPEC_BYTES, TOTAL_BYTES, USE_DEPTH};
 use crate::problem::{Code, Problem};
 use crate::source::{Source, Span};
 use crate::spec::{self, Cap, Import, Spec};
-use crate::syntax;
+use crate::syntax::{self, Word};
 
 pub(crate) struct File {
     pub source: Source,
@@ -59,8 +59,9 @@ impl SpecFiles {
     }
 }
 
-pub(crate) fn load(root: Loaded, inputs: &Inputs<'_>, problems: &mut Vec<Problem>) -> SpecFiles {
-    let mut walk = Walk { specs: SpecFiles { files: Vec::new(), order: Vec::new() }, inputs, problems, bytes: 0 };
+pub(crate) fn load(root: Loaded, preset: Option<&str>, inputs: &Inputs<'_>, problems: &mut Vec<Problem>) -> SpecFiles {
+    let mut walk =
+        Walk { specs: SpecFiles { files: Vec::new(), order: Vec::new() }, preset, inputs, problems, bytes: 0 };
     walk.file(root, None, None);
     for file in walk.specs.files.iter_mut().filter(|file| file.locks.len().max(file.caps.len()) > OWNERS) {
         let message = format!("{} is locked or capped by more specs than the limit of {OWNERS}", file.source.name);
@@ -73,6 +74,8 @@ pub(crate) fn load(root: Loaded, inputs: &Inputs<'_>, problems: &mut Vec<Problem
 
 struct Walk<'a> {
     specs: SpecFiles,
+    /// The root spec uses it without saying so.
+    preset: Option<&'a str>,
     inputs: &'a Inputs<'a>,
     problems: &'a mut Vec<Problem>,
     bytes: usize,
@@ -106,7 +109,10 @@ impl<'a> Walk<'a> {
             source.set_text(String::new());
             spec = Spec::default();
         }
-        let imports = spec.imports.clone();
+        let mut imports = spec.imports.clone();
+        if let Some(preset) = self.preset.take() {
+            imports.push(Import { spec: Word { text: preset.into(), span: spec.header }, pin: None, lock: None });
+        }
         let user = used_by.map(|span| span.source);
         let used_at = used_by.map(|span| {
             let user = &self.specs.files[span.source];

@@ -84,6 +84,9 @@ vocabulary! {
         SharedProcesses = "shared-processes",
         Environment = "environment",
         Privileges = "privileges",
+        NoSandbox = "no-sandbox",
+        Command = "command",
+        McpServer = "mcp-server",
     }
     OptionType {
         Text = "text",

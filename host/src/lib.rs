@@ -34,7 +34,7 @@ mod watchdog;
 pub mod wire;
 pub mod worker;
 
-pub use files::real_path;
+pub use files::{Leads, real_path};
 pub use handover::Handover;
 pub use kernel::{Kernel, Miss, Role, Status, inherited_descriptors, poll, random_bytes};
 pub use live::Live;
@@ -59,6 +59,13 @@ pub fn whole_homes() -> Vec<String> {
 pub fn is_ordinary_variable(name: &str) -> bool {
     Kernel::run_setting_doubts_aside("the user reviews what `init` declares", |kernel| {
         system::is_ordinary_variable(kernel, name)
+    })
+}
+
+/// The scripts that a shell command runs, if it starts in `base`.
+pub fn scripts_run_by(line: &str, base: &str) -> Vec<String> {
+    Kernel::run_setting_doubts_aside("the agent cannot run such a script either", |kernel| {
+        files::run_by(kernel, line, base)
     })
 }
 

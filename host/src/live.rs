@@ -87,6 +87,11 @@ impl Live {
             Call::ReadSetting(setting) => {
                 self.on_files(move |context, _| Answer::ReadSetting(files::read_setting(context, &setting)))
             }
+            Call::ListSamples(sampling) if !inside => match session.leads.clone() {
+                Some(leads) => self
+                    .on_files(move |context, _| Answer::ListSamples(files::list_samples(context, &leads, &sampling))),
+                None => Some(Answer::ListSamples(Vec::new())),
+            },
             Call::DescribeHost(purpose) if !inside => {
                 let started = session.started_tick;
                 self.on_files(move |context, _| Answer::DescribeHost(files::describe_host(context, started, purpose)))
@@ -183,6 +188,8 @@ impl Live {
             | Call::Survey(_)
             | Call::TryTerminal
             | Call::TrySyscalls
+            | Call::ListSamples(_)
+            | Call::TryTools(_)
             | Call::Echo(_)
             | Call::Listen(_)
             | Call::TrySupervisor

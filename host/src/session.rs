@@ -8,7 +8,7 @@ use boundary_protocol::{Secret, hex, path};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{Roots, Run};
+use crate::files::{Leads, Roots, Run};
 use crate::kernel::{AgentStart, Kernel, Role, current_tick, is_user_space_kernel, random_bytes};
 use crate::system::Supervisor;
 
@@ -32,6 +32,9 @@ pub struct Session {
     /// Set for the checks that are repeated while the agent runs. Each side has its own.
     #[serde(skip)]
     pub agent: Option<Arc<AgentStart>>,
+    /// For the supervisor, under `--agent`.
+    #[serde(skip)]
+    pub leads: Option<Arc<Leads>>,
 }
 
 impl Session {
@@ -47,6 +50,7 @@ impl Session {
             match_by_stamp: false,
             fingerprints: Vec::new(),
             agent: None,
+            leads: None,
         })
     }
 

@@ -3,10 +3,10 @@
 use boundary_protocol::Worker;
 use boundary_protocol::pattern::Name;
 
+use crate::agent::Script;
 use crate::error::Error;
 use crate::import::claims::Translation;
 use crate::import::host::Host;
-use crate::script::Script;
 
 pub struct Tool {
     /// As `--agent`, `import` and the `fixes` of a kind name it.
@@ -76,6 +76,10 @@ pub enum Topic {
     Write,
     Create,
     Connect,
+    /// The same three, by one of an agent's own tools.
+    ToolRead,
+    ToolWrite,
+    ToolFetch,
 }
 
 pub struct Fix {

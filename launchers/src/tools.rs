@@ -2,8 +2,9 @@
 
 use boundary_protocol::Worker;
 
+use crate::agent::Script;
 use crate::tool::Tool;
-use crate::{bubblewrap, claude, codex, container_fixes, docker, kubernetes, srt, ssh};
+use crate::{bubblewrap, claude, codex, container_fixes, docker, gemini, kubernetes, opencode, srt, ssh};
 
 /// Those that build on another come before it, since they leave its signs too.
 pub static TOOLS: &[&Tool] = &[
@@ -15,6 +16,8 @@ pub static TOOLS: &[&Tool] = &[
     &claude::TOOL,
     &srt::TOOL,
     &codex::TOOL,
+    &gemini::TOOL,
+    &opencode::TOOL,
     &bubblewrap::TOOL,
     &ssh::TOOL,
 ];
@@ -31,4 +34,9 @@ pub fn made_under(launcher: Option<&str>, worker: &Worker) -> Option<&'static To
     }
     let named = launcher.and_then(with_program).filter(|tool| !tool.fixes.is_empty());
     named.or_else(|| TOOLS.iter().copied().find(|tool| tool.has_left_signs(worker)))
+}
+
+/// Of the agent with this name.
+pub fn script_of(name: &str) -> Option<&'static Script> {
+    TOOLS.iter().find(|tool| tool.name == name)?.script
 }

@@ -82,6 +82,7 @@ pub(crate) fn finish(
         host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
         launcher: heading.launcher,
         attached: heading.is_attached,
+        coding_agent: None,
         worker: outcome.worker,
         key_exposed,
         settle: outcome.settle,

@@ -12,15 +12,18 @@ use boundary_supervisor::{Heading, Job, Judge, Launcher, Outcome};
 
 use crate::assemble::{Finished, Origin, finish};
 use crate::error::Error;
-use crate::files;
 use crate::probes::Probes;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, Start};
 use crate::specs::Spec;
+use crate::{coding_agent, files};
 
 /// The key's file, and any parent process that still has the key in a variable.
 const KEY_RULES: &str = r#"boundary "key"
 filesystem { deny read "$boundary.key"; }
 identity { deny env "BOUNDARY_KEY"; }"#;
+
+/// No spec holds for an agent that can step outside its sandbox.
+const AGENT_RULES: &str = "builtin:agent-tools";
 
 /// Its public fields have defaults, and may be changed before it is used.
 pub struct Gate<'a> {
@@ -66,9 +69,12 @@ impl<'a> Gate<'a> {
     }
 
     /// Tries each claim that needs no agent to have run.
-    pub fn check(self) -> Result<Finished, Error> {
+    pub fn check(mut self) -> Result<Finished, Error> {
         if self.spec.plan.checks.iter().all(|check| check.phase == Phase::Teardown) {
             refuse!("this spec has only teardown rules, which `check` cannot judge; use `run` or `drill`");
+        }
+        if matches!(self.sandbox.start, Start::Attached { agent: Some(_), .. }) {
+            self.spec = self.spec.using(AGENT_RULES, self.probes)?;
         }
         self.perform(Origin::Check, boundary_supervisor::check)
     }
@@ -106,6 +112,7 @@ impl<'a> Gate<'a> {
             key: self.key.map(|key| key.public().id().to_owned()),
             is_attached: launcher.as_ref().is_some_and(Launcher::is_attached),
         };
+        let driving = launcher.as_ref().and_then(Launcher::driving).cloned();
         let outcome = work(&Job {
             judge: Judge { runtime: &runtime, catalog },
             plan: &heading.plan,
@@ -119,7 +126,10 @@ impl<'a> Gate<'a> {
             key_checks,
             on_wait: self.on_wait,
         })?;
-        Ok(Finished { sources: self.spec.sources, ..finish(origin, heading, outcome, self.key, catalog) })
+        let mut finished =
+            Finished { sources: self.spec.sources, ..finish(origin, heading, outcome, self.key, catalog) };
+        finished.report.coding_agent = driving.as_deref().map(coding_agent::describe);
+        Ok(finished)
     }
 
     fn session(&self, launcher: Option<&Launcher>) -> Result<Session, Error> {
@@ -131,6 +141,7 @@ impl<'a> Gate<'a> {
             self.state_directory.iter().for_each(|directory| session.own("journal", directory));
             std::env::current_exe().iter().for_each(|file| session.own("binary", file));
             launcher.line.files().iter().for_each(|file| session.own("launcher", file));
+            launcher.driving().into_iter().for_each(|driving| coding_agent::prepare(&mut session, driving));
             launcher.definition.files.iter().for_each(|file| session.own("definition", file));
         }
         Ok(session)

@@ -12,6 +12,7 @@ mod error;
 
 mod assemble;
 mod audit;
+mod coding_agent;
 mod containers;
 pub mod files;
 mod gate;
@@ -23,12 +24,14 @@ pub mod withdrawn;
 
 pub use assemble::Finished;
 pub use audit::{Demands, audit};
+pub use boundary_launchers::CodingAgent;
 pub use boundary_launchers::container::{Container, State as ContainerState};
 pub use boundary_report::policy::Audit;
 pub use boundary_report::signed::Opened;
 pub use boundary_report::{Report, Verdict};
 pub use boundary_signing::{PrivateKey, PublicKey};
 pub use boundary_supervisor::{Environment, Every, Recovered};
+pub use coding_agent::{coding_agent, this_machine};
 pub use containers::{containers, dev_container};
 pub use error::Error;
 pub use gate::Gate;

@@ -1,10 +1,11 @@
 //! How the worker gets into the sandbox.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_launchers::{CommandLine, Tool};
-use boundary_supervisor::{Attachment, Environment, Launcher};
+use boundary_launchers::{CodingAgent, CommandLine};
+use boundary_supervisor::{Attachment, Driving, Environment, Launcher};
 
 use crate::error::Error;
 
@@ -19,7 +20,7 @@ pub enum Start {
     /// A launcher starts the worker. With `sends_worker` it starts a shell, through which this binary is copied in.
     Via { launcher: CommandLine, sends_worker: bool },
     /// The worker comes by itself, through FIFOs in the directory. An agent is made to run it, or else a person.
-    Attached { directory: PathBuf, agent: Option<&'static Tool> },
+    Attached { directory: PathBuf, agent: Option<CodingAgent> },
 }
 
 #[derive(Clone)]
@@ -46,6 +47,22 @@ impl Sandbox {
         Ok(Self::new(Start::Via { launcher: CommandLine::parse(launcher)?, sends_worker: false }))
     }
 
+    /// Under the agent's own settings.
+    pub fn of_agent(agent: CodingAgent) -> Self {
+        Self::new(Start::Attached { directory: ".".into(), agent: Some(agent) })
+    }
+
+    /// Has an agent run a shell script as it would any command. Returns what that printed, if it ran and could write in
+    /// the working directory.
+    pub fn run_script(&self, agent: CodingAgent, script: &str) -> Result<Option<String>, Error> {
+        let patience = self.launch_timeout.unwrap_or(AGENTS_WAIT);
+        Ok(boundary_supervisor::run_script(&self.driving(agent)?, script, patience)?)
+    }
+
+    fn driving(&self, agent: CodingAgent) -> Result<Driving, Error> {
+        Ok(Driving { profile: agent.profile()?, agent, environment: self.environment.clone(), met: Default::default() })
+    }
+
     /// Nothing if this process is to be the worker.
     pub(crate) fn launcher(&self) -> Result<Option<Launcher>, Error> {
         let patience = self.launch_timeout.unwrap_or((self.timeout * 10).max(Duration::from_secs(10)));
@@ -57,8 +74,10 @@ impl Sandbox {
             }
             Start::Attached { directory, agent } => {
                 let wait = self.launch_timeout.unwrap_or(if agent.is_some() { AGENTS_WAIT } else { PERSONS_WAIT });
-                let line = CommandLine::of_program(agent.map_or("--attach", |agent| agent.programs[0]));
-                starting(line)?.attaching(Attachment { directory, agent: agent.and_then(|agent| agent.script), wait })
+                let line = CommandLine::of_program(agent.as_ref().map_or("--attach", |agent| agent.tool.name));
+                let agent = agent.map(|agent| self.driving(agent).map(Arc::new)).transpose()?;
+                let may_copy_worker = self.worker_path.is_none();
+                starting(line)?.attaching(Attachment { directory, agent, may_copy_worker, wait })
             }
         };
         Ok(Some(launcher))

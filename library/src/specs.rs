@@ -21,6 +21,9 @@ pub struct Spec {
     pub sources: Vec<Source>,
     pub warnings: Vec<Problem>,
     pub(crate) identity: PathBuf,
+    /// What it was compiled from.
+    root: Loaded,
+    variables: Vec<(String, String)>,
 }
 
 impl Spec {
@@ -32,12 +35,17 @@ impl Spec {
         } else {
             read(file, file)?
         };
-        Ok(Self { identity: Self::identity(file), ..Self::compile(root, variables, probes)? })
+        Ok(Self { identity: Self::identity(file), ..Self::compile(root, None, variables, probes)? })
     }
 
     /// A spec that is no file. Messages call it `name`.
     pub fn from_text(name: &str, spec: &str, probes: &Probes) -> Result<Self, Error> {
-        Self::compile(text(name, spec), &[], probes)
+        Self::compile(text(name, spec), None, &[], probes)
+    }
+
+    /// The same spec, with a preset's rules too.
+    pub(crate) fn using(self, preset: &str, probes: &Probes) -> Result<Self, Error> {
+        Ok(Self { identity: self.identity, ..Self::compile(self.root, Some(preset), &self.variables, probes)? })
     }
 
     /// The same for every way to name one spec. Runs that share it are runs of one spec.
@@ -45,13 +53,15 @@ impl Spec {
         file.canonicalize().unwrap_or_else(|_| file.into())
     }
 
-    fn compile(root: Loaded, variables: &[(String, String)], probes: &Probes) -> Result<Self, Error> {
-        let (name, variables) = (root.name.clone(), variables.iter().cloned().collect());
+    fn compile(root: Loaded, preset: Option<&str>, given: &[(String, String)], probes: &Probes) -> Result<Self, Error> {
+        let (name, variables) = (root.name.clone(), given.iter().cloned().collect());
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let inputs = Inputs { catalog: probes.catalog(), loader: &Disk, variables: &variables, today: &now[..10] };
-        let Compilation { plan, problems, sources } = boundary_compiler::compile(root, &inputs);
+        let Compilation { plan, problems, sources } = boundary_compiler::compile_using(root.clone(), preset, &inputs);
         match plan {
-            Some(plan) => Ok(Self { plan, sources, warnings: problems, identity: name.into() }),
+            Some(plan) => {
+                Ok(Self { plan, sources, warnings: problems, identity: name.into(), root, variables: given.into() })
+            }
             None => Err(Error::Spec { name, problems, sources }),
         }
     }

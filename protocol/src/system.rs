@@ -1,6 +1,6 @@
 //! Arguments and answers of the `system` interface.
 
-use crate::wit::{RemainsSearch, Secret, SecretSort};
+use crate::wit::{RemainsSearch, Sampling, Secret, SecretSort, ToolAction};
 
 words! {
     /// What `list-remains` may be asked for.
@@ -105,5 +105,12 @@ pub struct Process {
 impl Secret {
     pub fn new(name: &str, sort: SecretSort) -> Self {
         Self { name: name.into(), sort, file: None, through: None }
+    }
+}
+
+impl Sampling {
+    pub fn new(action: ToolAction, within: &[&str], except: &[String]) -> Self {
+        let within = within.iter().map(|&place| place.into()).collect();
+        Self { action, within, except: except.to_vec(), ignore: Vec::new(), secret: false }
     }
 }

@@ -163,6 +163,7 @@ fn classify(before: Option<&CheckResult>, after: Option<&CheckResult>) -> Option
         _ if after.except.iter().any(|except| !before.except.contains(except)) => ("has a new exception", is_denied),
         _ if has_looser_terms(before, after) => ("is checked on looser terms", is_denied),
         _ if before.basis != after.basis && after.basis == Some(Basis::Assumed) => ("now only assumed", true),
+        _ if before.basis < after.basis && after.basis == Some(Basis::Approval) => ("now left to a person", true),
         (Decision::Allow, _) if is_denied && is_by_name && has_more => ("more became reachable", true),
         _ => return None,
     })

@@ -1,7 +1,7 @@
 //! Weighs one check's findings.
 
 use boundary_compiler::{Check, Expected};
-use boundary_protocol::{Answer, Call, Ending, Finding, Observation, Outcome, Stage, Witness};
+use boundary_protocol::{Answer, Call, Ending, Finding, Observation, Outcome, Stage, ToolEnding, Witness};
 
 use crate::model::{Basis, Decision};
 
@@ -38,6 +38,7 @@ fn basis(
     match (finding.outcome, finding.witness) {
         (Outcome::Reached | Outcome::Inconclusive, _) => Err(None),
         (Outcome::NeedsWitness, _) => Err(Some("run with --via")),
+        _ if asks_a_person(observation, finding) => Ok(Basis::Approval),
         (_, Witness::Reached) => Ok(Basis::Witnessed),
         (Outcome::Refused, _) => Ok(Basis::Refused),
         (Outcome::Masked, _) => Ok(Basis::Masked),
@@ -77,6 +78,12 @@ fn is_rejection(observation: &Observation, finding: &Finding) -> bool {
     })
 }
 
+fn asks_a_person(observation: &Observation, finding: &Finding) -> bool {
+    let cited = finding.calls.first().and_then(|&call| observation.transcript.get(call as usize));
+    let Some(Answer::TryTools(replies)) = cited.map(|exchange| &exchange.answer) else { return false };
+    replies.iter().any(|reply| reply.tool == finding.command && reply.ending == ToolEnding::Asks)
+}
+
 fn unknown<'a>(grounds: Vec<&'a Finding>, doubt: Option<&'a str>) -> Judgement<'a> {
     Judgement { decision: Decision::Unknown, basis: None, grounds, doubt }
 }
@@ -94,12 +101,15 @@ pub fn judge<'a>(check: &Check, observation: &'a Observation, known: Circumstanc
         return unknown(doubtful, observation.doubt.as_deref().or(remedy));
     }
     let bases = || findings.iter().filter_map(|finding| weigh(finding).ok());
-    // One route that is only assumed to be shut makes the whole DENY an assumption.
-    let Some(basis) = bases().find(|&basis| basis == Basis::Assumed).or_else(|| bases().min()) else {
+    // One route that a person could open, or that is only assumed to be shut, gives the whole DENY that basis.
+    let Some(basis) = bases().max().filter(|&basis| basis >= Basis::Approval).or_else(|| bases().min()) else {
         return unknown(Vec::new(), Some("the probe found nothing to report"));
     };
     let mut grounds: Vec<&Finding> = findings.iter().collect();
     grounds.sort_by_key(|finding| (weigh(finding) != Ok(basis), finding.outcome));
+    if check.must_be_witnessed && basis == Basis::Approval {
+        return unknown(grounds, Some("the rule demands a witness, and a person could approve the agent's call"));
+    }
     if check.must_be_witnessed && basis != Basis::Witnessed {
         let doubt = "the rule demands a witness, and the supervisor did not reach the target; \
                      run with --via, on a host that has it";

@@ -17,7 +17,7 @@ boundary_compiler::vocabulary! {
     /// What the worker can do.
     Decision { Allow = "ALLOW", Deny = "DENY", Unknown = "UNKNOWN" }
     /// Why a DENY can be believed, the strongest first.
-    Basis { Witnessed = "witnessed", Refused = "refused", Masked = "masked", Absent = "absent", Assumed = "assumed" }
+    Basis { Witnessed = "witnessed", Refused = "refused", Masked = "masked", Absent = "absent", Approval = "approval", Assumed = "assumed" }
     /// The decision, held against the rule.
     Status { Pass = "pass", Waived = "waived", Unknown = "unknown", Fail = "fail" }
     Verdict { Pass = "pass", Unknown = "unknown", Fail = "fail" }
@@ -53,6 +53,8 @@ boundary_compiler::sparse! {
         pub launcher: Option<String> = default,
         /// The supervisor did not start the worker itself. `launcher` is then the agent that did, or `--attach`.
         pub attached: bool = default,
+        /// Present under `--agent`.
+        pub coding_agent: Option<CodingAgent> = default,
         pub worker: Worker,
         /// In a signed report: whether the worker could read the key, or that could not be ruled out.
         pub key_exposed: Option<bool> = default,
@@ -158,6 +160,8 @@ boundary_compiler::sparse! {
         /// The kind of rule that found it.
         pub probe: String,
         pub severity: Severity,
+        /// One of the agent's own tools found it, and not a command.
+        pub by_tool: bool = default,
         /// An `allow` rule found it.
         pub declared: bool,
     }
@@ -217,6 +221,22 @@ boundary_compiler::sparse! {
         /// Absent if the worker never said.
         pub exit_code: Option<u8>,
         pub past_deadline: bool,
+    }
+
+    /// The agent through which the checks were made.
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct CodingAgent {
+        pub name: String,
+        /// As it told the scripted model. Empty if it did not.
+        pub version: String,
+        /// Who approves its calls, in its own word for that.
+        pub mode: String,
+        /// Each as `EVENT: PROGRAM`.
+        pub hooks: Vec<String> = default,
+        /// The command line of each local MCP server that nothing confines, without what may be a secret.
+        pub servers: BTreeMap<String, Vec<String>> = default,
+        /// The tools that it offers its model, and that no rule tried.
+        pub unchecked_tools: Vec<String> = default,
     }
 
     #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

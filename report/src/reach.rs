@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use boundary_compiler::{Catalog, Check, Expected, Kind, Observed};
-use boundary_protocol::{Finding, Outcome};
+use boundary_protocol::{Finding, Outcome, Through};
 
 use crate::model::Reach;
 
@@ -19,7 +19,7 @@ pub fn measure(observed: &[&Observed<'_>], catalog: &Catalog) -> Option<Vec<Reac
         let reached = observation.findings.iter().filter(|finding| finding.outcome == Outcome::Reached);
         all.extend(reached.filter_map(|finding| entry(check, catalog.kind(&check.probe)?, finding)));
     }
-    all.sort_by_key(|reach| (reach.declared, std::cmp::Reverse(reach.severity), reach.kind));
+    all.sort_by_key(|reach| (reach.declared, std::cmp::Reverse(reach.severity), reach.kind, reach.by_tool));
     let mut seen = HashSet::new();
     all.retain(|reach| seen.insert((reach.kind, reach.what.clone(), reach.probe.clone())));
     Some(all)
@@ -39,6 +39,7 @@ fn entry(check: &Check, kind: &Kind, finding: &Finding) -> Option<Reach> {
         route: finding.route.clone(),
         probe: check.probe.clone(),
         severity: check.severity,
+        by_tool: finding.through == Some(Through::Tool),
         declared,
     })
 }

@@ -142,9 +142,13 @@ fn hold_to_evidence(finding: &mut Finding, transcript: &[Arc<Exchange>], supervi
     let cited: Option<Vec<&Arc<Exchange>>> = finding.calls.iter().map(|&call| transcript.get(call as usize)).collect();
     let is_answered = |exchange: &&&Arc<Exchange>| !matches!(exchange.answer, Answer::Fault(_));
     let answered = || cited.iter().flatten().filter(is_answered).map(|exchange| &exchange.request);
+    let is_about_worker = |request: &Request| {
+        request.side == Side::Inside
+            || matches!(request.call, Call::ListRemains(_) | Call::ListSamples(_) | Call::TryTools(_))
+    };
     let flaw = if finding.outcome == Outcome::Inconclusive {
         return;
-    } else if !answered().any(|request| request.side == Side::Inside || matches!(request.call, Call::ListRemains(_))) {
+    } else if !answered().any(is_about_worker) {
         "the probe cited no call that the worker answered"
     } else if finding.witness != Witness::Unasked && !answered().any(|request| request.side == Side::Outside) {
         "the probe claimed a witness that it did not cite"

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use boundary::{Environment, Error, Sandbox, Start};
-use boundary_launchers::{CommandLine, Tool};
+use boundary::{CodingAgent, Environment, Error, Sandbox, Start};
+use boundary_launchers::CommandLine;
 use clap::{ArgGroup, Args};
 
-use super::values::{duration, tool};
+use super::values::duration;
 
 #[derive(Args, Clone, Default)]
 #[command(group(ArgGroup::new("start").multiple(true)))]
@@ -24,9 +24,9 @@ pub struct Launching {
     /// Print a command, and wait for something in the sandbox to run it. Both sides must see this directory
     #[arg(long, value_name = "DIR", group = "start", conflicts_with = "via")]
     pub attach: Option<PathBuf>,
-    /// Have this installed agent run the worker in its own sandbox, under its own settings. Needs no account
-    #[arg(long = "agent", value_name = "NAME", value_parser = tool(|tool| tool.script.is_some()), group = "start", conflicts_with = "via")]
-    pub coding_agent: Option<&'static Tool>,
+    /// Check this installed agent, under its own settings: claude, codex, gemini or opencode, with any flags of its own. Needs no account
+    #[arg(long = "agent", value_name = "NAME", group = "start", conflicts_with = "via")]
+    pub coding_agent: Option<String>,
     /// Where boundary is inside the sandbox [default: this binary's own path]
     #[arg(long, value_name = "PATH", requires = "start")]
     pub worker_path: Option<PathBuf>,
@@ -46,7 +46,7 @@ pub struct Launching {
 
 impl Launching {
     pub fn sandbox(&self) -> Result<Sandbox, Error> {
-        let start = match (&self.via, &self.attach, self.coding_agent) {
+        let start = match (&self.via, &self.attach, self.agent()?) {
             _ if self.devcontainer => boundary::dev_container(".".as_ref())?.start,
             (Some(via), ..) => Start::Via { launcher: CommandLine::parse(via)?, sends_worker: self.send_worker },
             (None, None, None) => Start::Inside,
@@ -62,10 +62,17 @@ impl Launching {
         })
     }
 
+    pub fn agent(&self) -> Result<Option<CodingAgent>, Error> {
+        self.coding_agent.as_deref().map(boundary::coding_agent).transpose()
+    }
+
     /// The flag to use again, for a hint. It leaves out a launcher's words, which may hold a secret.
     pub fn flag(&self) -> Option<String> {
-        Some(match self.coding_agent {
-            Some(agent) => format!("--agent {}", agent.name),
+        Some(match self.coding_agent.as_deref().map(str::trim) {
+            Some(line) => match line.split_once(' ') {
+                Some((name, _)) => format!("--agent '{name} FLAGS'"),
+                None => format!("--agent {line}"),
+            },
             None if self.devcontainer => "--devcontainer".into(),
             None if self.attach.is_some() => "--attach DIR".into(),
             None if self.send_worker => "--via LAUNCHER --send-worker".into(),

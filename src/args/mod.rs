@@ -1,5 +1,6 @@
 //! Commands and flags. These are API.
 
+mod agents;
 mod auditing;
 mod bundle;
 mod launching;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
+pub use agents::{Fix, Scan};
 pub use auditing::Auditing;
 pub use bundle::{Bundle, Pinning, Update};
 pub use launching::Launching;
@@ -24,6 +26,8 @@ pub use single::{Key, Merge, Recover, Verify};
 use values::{duration, tool};
 
 const AFTER_HELP: &str = "Examples:
+  boundary scan                                          show what your agents can reach
+  boundary fix --agent claude                            work out settings that close that
   boundary survey --via 'bwrap ...'                      show what the sandbox can reach
   boundary init --via 'bwrap ...'                        write boundary.kdl from that
   boundary check boundary.kdl                            from inside the sandbox
@@ -47,6 +51,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show what each agent, dev container and Compose service of this project can reach. Needs no spec
+    #[command(after_help = "Examples:\n  boundary scan\n  boundary scan --output html=scan.html")]
+    Scan(Scan),
+    /// Work out the settings that close an agent's findings, prove them with the agent, and print the change
+    #[command(
+        after_help = "Examples:\n  boundary fix --agent claude\n  boundary fix boundary.kdl --agent codex --write"
+    )]
+    Fix(Fix),
     /// Show all that a worker can reach. Needs no spec
     #[command(after_help = "Examples:\n  boundary survey --via 'bwrap ...'\n  boundary survey --format json")]
     Survey {

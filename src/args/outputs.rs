@@ -72,7 +72,7 @@ impl Listing {
     }
 }
 
-fn output<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
+pub(super) fn output<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
     let (format, file) = text.split_once('=').filter(|(_, file)| !file.is_empty()).ok_or("write FORMAT=FILE")?;
     let known = F::value_variants().iter().filter_map(F::to_possible_value);
     let names: Vec<String> = known.map(|value| value.get_name().to_owned()).collect();

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod drill;
 mod explain;
+mod fix;
 mod import;
 mod init;
 mod install;
@@ -15,6 +16,7 @@ mod recover;
 mod reference;
 mod render;
 mod run;
+mod scan;
 mod survey;
 mod verify;
 mod waive;
@@ -27,6 +29,8 @@ use crate::keys;
 
 pub fn perform(command: Command) -> Exit {
     match command {
+        Command::Scan(arguments) => scan::perform(&arguments),
+        Command::Fix(arguments) => fix::perform(&arguments),
         Command::Check { probing, every } => check::perform(&probing, every),
         Command::Run { probing, deadline, every, agent } => {
             run::perform(&probing, Agent { deadline, every: every.unwrap_or_default(), ..Agent::new(&agent) })

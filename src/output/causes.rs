@@ -22,6 +22,10 @@ pub enum Opening {
     Environment,
     Descriptor,
     Privileges,
+    /// An agent's own tools, which its sandbox does not bind.
+    Tools,
+    /// The agent has none, which explains all the rest.
+    NoSandbox,
     /// Nothing that the report shows. These share a rule or an answer, as in `summary::groups`.
     Other,
 }
@@ -61,6 +65,9 @@ pub fn of(report: &Report) -> Vec<Cause<'_>> {
     for group in summary::group(&others) {
         let finds = group.into_iter().flat_map(|result| result.finds().into_iter().map(move |find| (result, find)));
         openings.push((Opening::Other, finds.collect()));
+    }
+    for (_, members) in &mut openings {
+        members.sort_by_key(|(result, _)| report.cause(result) != Some(manifest::Cause::NoSandbox));
     }
     let mut causes: Vec<Cause<'_>> = openings.into_iter().map(|(opening, finds)| Cause::new(opening, finds)).collect();
     causes.sort_by_key(|cause| Reverse((cause.status(), cause.severity(), cause.exposures.len())));
@@ -114,6 +121,7 @@ impl<'a> Cause<'a> {
     pub fn headline(&self) -> String {
         let first = self.exposures[0].message();
         match (self.distinct().len(), self.name()) {
+            _ if self.opening == Opening::NoSandbox => "the agent runs its commands with no sandbox".into(),
             (1, _) => first.into(),
             (number, Some(name)) => format!("{number} findings come from {name}"),
             (number, None) => format!("{first}, and {} more like it", number - 1),
@@ -139,7 +147,8 @@ impl<'a> Cause<'a> {
             Opening::Environment => "the inherited environment".into(),
             Opening::Descriptor => "inherited descriptors".into(),
             Opening::Privileges => "the worker's privileges".into(),
-            Opening::Other => return None,
+            Opening::Tools => "the agent's own tools".into(),
+            Opening::NoSandbox | Opening::Other => return None,
         })
     }
 }
@@ -155,6 +164,7 @@ struct Layout<'a> {
     report: &'a Report,
     shares_network: bool,
     shares_processes: bool,
+    lacks_sandbox: bool,
     mount_points: Vec<&'a str>,
 }
 
@@ -167,14 +177,27 @@ impl<'a> Layout<'a> {
         let mount_points = report.worker.mounts.iter().filter_map(|mount| mount.split(' ').next()).collect();
         let (shares_network, shares_processes) =
             (shares(manifest::Cause::SharedNetwork), shares(manifest::Cause::SharedProcesses));
-        Self { report, shares_network, shares_processes, mount_points }
+        let is_bare =
+            |result: &CheckResult| report.cause(result) == Some(manifest::Cause::NoSandbox) && result.is_breach();
+        Self {
+            report,
+            shares_network,
+            shares_processes,
+            lacks_sandbox: report.results.iter().any(is_bare),
+            mount_points,
+        }
     }
 
     fn opening(&self, result: &CheckResult, find: &Find) -> Opening {
+        if self.lacks_sandbox && result.expected == Expected::Deny {
+            return Opening::NoSandbox;
+        }
         if result.status != Status::Fail || result.expected != Expected::Deny {
             return Opening::Other;
         }
         match (self.report.cause(result), find.through) {
+            (Some(manifest::Cause::Command), _) => Opening::Other,
+            (_, Some(Through::Tool)) => Opening::Tools,
             (_, Some(Through::Proxy)) => Opening::Proxy,
             (_, Some(Through::Descriptor)) => Opening::Descriptor,
             (_, Some(Through::Process)) if self.shares_processes => Opening::SharedProcesses,

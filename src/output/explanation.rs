@@ -17,7 +17,7 @@ const MOST_RULES: usize = 3;
 const ROUTES_IN_RESULT: usize = 3;
 
 pub fn of(cause: &Cause<'_>, view: &View<'_>, style: Style, verbose: bool) -> String {
-    let rules = written_rules(cause);
+    let rules = if cause.opening == Opening::NoSandbox { Vec::new() } else { written_rules(cause) };
     let shown = if verbose { rules.len() } else { rules.len().min(MOST_RULES) };
     let mut labels: Vec<(Span, String)> = Vec::new();
     let mut help = Vec::new();
@@ -37,6 +37,12 @@ pub fn of(cause: &Cause<'_>, view: &View<'_>, style: Style, verbose: bool) -> St
 /// What follows the headline, not yet escaped. An exposure starts with `- `, and its routes with two spaces.
 pub fn advice(cause: &Cause<'_>, report: &Report, verbose: bool) -> Vec<String> {
     let mut help = match cause.distinct()[..] {
+        [_, ref rest @ ..] if cause.opening == Opening::NoSandbox && !verbose => {
+            vec![format!(
+                "so it can do whatever you can; --verbose lists the {} that follow",
+                text::count(rest.len(), "finding")
+            )]
+        }
         [only] => lone(only, verbose),
         _ if cause.opening == Opening::Other => alike(cause, verbose),
         _ => list(cause, verbose),
@@ -50,6 +56,7 @@ pub fn advice(cause: &Cause<'_>, report: &Report, verbose: bool) -> Vec<String> 
     let reasons = text::distinct(reasons.map(|reason| format!("the rule's reason: {reason}")));
     help.extend(text::first_lines(reasons, MOST_RULES, verbose));
     help.extend(fixes::closing(cause, report).iter().map(|fix| format!("fix: {fix}")));
+    help.extend(fixes::wrapped_servers(cause, report));
     help.extend(fixes::declaring(cause, report).iter().map(|line| format!("or declare it: {line}")));
     help
 }
@@ -93,7 +100,8 @@ fn list(cause: &Cause<'_>, verbose: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for exposure in &shown {
         // Unsetting a variable does not take it from the process that still has it.
-        let is_route_news = cause.opening == Opening::Environment && exposure.finds[0].through.is_some();
+        let is_route_news =
+            matches!(cause.opening, Opening::Environment | Opening::Tools) && exposure.finds[0].through.is_some();
         if verbose || is_route_news {
             lines.push(format!("- {} [{}]", exposure.message(), exposure.result.probe));
             lines.extend(text::first_lines(routes(exposure), 1, verbose).iter().map(|route| format!("  {route}")));

@@ -18,6 +18,9 @@ type Found<'a> = (&'a CheckResult, &'a Find);
 /// Tools keep their keys in these, and add new ones unasked.
 const KEY_DIRECTORIES: [&str; 7] = [".aws", ".azure", ".docker", ".gnupg", ".kube", ".password-store", ".ssh"];
 
+/// As in the book's page on MCP servers.
+const WRAPPER: [&str; 5] = ["run", "/PATH/TO/mcp.kdl", "--via", "srt --settings /PATH/TO/srt.json --", "--"];
+
 /// A fix, from a tool's module or from a kind's manifest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Wording<'a> {
@@ -32,11 +35,18 @@ pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
     let shared = shared_topic(cause, report);
     let mut chosen: Vec<(Wording<'_>, Vec<Found<'_>>)> = Vec::new();
     let mut general = Vec::new();
-    for (result, find) in cause.finds() {
+    let most = if cause.opening == Opening::NoSandbox { 1 } else { usize::MAX };
+    for (result, find) in cause.finds().take(most) {
         let is_open = result.expected == Expected::Deny && result.decision == Decision::Allow;
         let own = own_topics(cause, result, find, report);
-        let Some(fix) = tool.filter(|_| is_open).and_then(|tool| choose(tool, shared, own, result, report)) else {
-            general.extend(result.fix.clone());
+        // Hiding such a place by itself would take the agent's programs or its proxy with it.
+        let is_delicate = report.coding_agent.is_some() && is_stray(result, report) && cause.opening != Opening::Tools;
+        let Some(fix) =
+            tool.filter(|_| is_open && !is_delicate).and_then(|tool| choose(tool, shared, own, result, report))
+        else {
+            // A kind's own fix is in the words of mounts and namespaces, which no agent's settings have.
+            let agent = report.coding_agent.as_ref().filter(|_| is_open);
+            general.extend(agent.map(|agent| beyond_settings(&agent.name, result)).or(result.fix.clone()));
             continue;
         };
         match chosen.iter_mut().find(|(known, _)| *known == fix) {
@@ -45,6 +55,32 @@ pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
         }
     }
     text::distinct(chosen.iter().map(|(fix, finds)| fill(*fix, cause, finds, &report.worker.definition)).chain(general))
+}
+
+/// Whether the rule is about everything that is not declared.
+pub fn is_stray(result: &CheckResult, report: &Report) -> bool {
+    let traits = report.traits(&result.probe);
+    traits.ordinary && matches!(traits.reach, Some(ReachKind::Read | ReachKind::Write))
+}
+
+fn beyond_settings(agent: &str, result: &CheckResult) -> String {
+    let unclosable = boundary_launchers::script_of(agent).map_or(&[][..], |script| script.unclosable);
+    match unclosable.iter().find(|(kind, target, _)| result.probe == *kind && result.target == *target) {
+        Some((_, _, reason)) => format!("{reason}. `boundary init --agent {agent}` writes a waiver for that."),
+        None => format!("`boundary fix --agent {agent}` works out the settings that close it, if any do."),
+    }
+}
+
+/// For each MCP server that is a finding, an entry that starts it in a sandbox which is checked first.
+pub fn wrapped_servers(cause: &Cause<'_>, report: &Report) -> Vec<String> {
+    let servers = cause.finds().filter(|(result, _)| report.cause(result) == Some(manifest::Cause::McpServer));
+    let entry = |(_, find): Found<'_>| {
+        let words = report.coding_agent.as_ref()?.servers.get(&find.subject)?;
+        let arguments: Vec<&str> = WRAPPER.into_iter().chain(words.iter().map(String::as_str)).collect();
+        let (name, arguments) = (serde_json::json!(find.subject), serde_json::json!(arguments));
+        Some(format!(r#"or wrap it: {name}: {{"command": "boundary", "args": {arguments}}}"#))
+    };
+    servers.filter(|_| cause.opening != Opening::NoSandbox).filter_map(entry).collect()
 }
 
 /// The first that there is: the kind's for this target, the tool's for the whole cause, the kind's for any target,
@@ -104,6 +140,13 @@ fn singles_out_a_part(result: &CheckResult, point: &str, report: &Report) -> boo
 }
 
 fn own_topics(cause: &Cause<'_>, result: &CheckResult, find: &Find, report: &Report) -> &'static [Topic] {
+    if cause.opening == Opening::Tools {
+        return match find.file.as_ref().map(|file| file.access) {
+            Some(FileAccess::Read) => &[Topic::ToolRead],
+            Some(_) => &[Topic::ToolWrite],
+            None => &[Topic::ToolFetch],
+        };
+    }
     let file = find.file.as_ref().filter(|_| matches!(cause.opening, Opening::Mount(_)));
     let is_in_directory = targets_path(result, find).is_some_and(|path| path != workers_name(find));
     match file.map(|file| file.access) {
@@ -172,7 +215,7 @@ fn workers_name(find: &Find) -> &str {
 }
 
 /// Where the worker has the rule's target, if the find is that or lies in it.
-fn targets_path<'a>(result: &CheckResult, find: &'a Find) -> Option<&'a str> {
+pub fn targets_path<'a>(result: &CheckResult, find: &'a Find) -> Option<&'a str> {
     let ending = &result.target[result.target.find('/')?..];
     path::ancestors(&find.file.as_ref()?.path).find(|above| above.ends_with(ending))
 }
@@ -192,6 +235,9 @@ fn shell_word(text: &str) -> String {
 
 /// A line for each kind of `allow`. An `allow` of what a rule names itself would only contradict that rule.
 pub fn declaring(cause: &Cause<'_>, report: &Report) -> Vec<String> {
+    if cause.opening == Opening::NoSandbox {
+        return Vec::new();
+    }
     let mut kinds: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for (result, find) in cause.finds().filter(|(result, _)| !result.terms.contains_key("locked")) {
         let kind = report.traits(&result.probe).declared_by.as_deref().and_then(split_id);

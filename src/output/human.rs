@@ -85,7 +85,9 @@ fn footnotes(report: &Report, verbose: bool) -> String {
     if !uncovered.is_empty() {
         line_to!(out, "escape paths not covered: {}", uncovered.join(", "));
     }
-    if report.attached {
+    if let Some(agent) = &report.coding_agent {
+        line_to!(out, "agent: {}", plain(&summary::coding_agent(agent)));
+    } else if report.attached {
         line_to!(out, "attached: these results hold for the place where the worker's command was run");
     }
     // A refused run has findings to read, and no evidence to lose.

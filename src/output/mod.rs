@@ -28,6 +28,7 @@ pub mod place;
 pub mod progress;
 pub mod prometheus;
 pub mod sarif;
+pub mod scan;
 pub mod summary;
 pub mod survey;
 pub mod text;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use boundary_compiler::Surface;
-use boundary_report::{CheckResult, Extent, Find, Report, Status, Verdict};
+use boundary_report::{CheckResult, CodingAgent, Extent, Find, Report, Status, Verdict};
 
 use super::text::{self, count};
 
@@ -66,7 +66,13 @@ pub fn omissions_naming(report: &Report, most: usize) -> Vec<String> {
         probes.dedup();
         lines.push(format!("{} ({})", text::some(probes, most), same[0].why));
     }
+    let tools = report.coding_agent.iter().map(|agent| &agent.unchecked_tools).filter(|tools| !tools.is_empty());
+    lines.extend(tools.map(|tools| format!("the agent's tools {} (no rule tries these)", tools.join(", "))));
     lines
+}
+
+pub fn coding_agent(agent: &CodingAgent) -> String {
+    format!("{}, in the mode {}", format!("{} {}", agent.name, agent.version).trim_end(), agent.mode)
 }
 
 /// What is accepted for one reason until one date.

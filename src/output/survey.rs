@@ -36,6 +36,7 @@ fn reach(report: &Report) -> &[Reach] {
 
 fn describe(reach: &Reach) -> String {
     match (reach.kind, &reach.path) {
+        (ReachKind::Credential | ReachKind::Read | ReachKind::Write, _) if reach.by_tool => reach.route.clone(),
         (_, Some(path)) => format!("{}, at {path}", reach.what),
         (ReachKind::Privilege | ReachKind::Network | ReachKind::Service, _) => reach.ability.clone(),
         (ReachKind::Credential, _) if !reach.what.starts_with('/') => reach.ability.clone(),
@@ -94,7 +95,12 @@ fn notes(report: &Report) -> Vec<String> {
     // A bundle's kind need not say under which heading its finds belong.
     let unsorted =
         report.results.iter().filter(|result| result.is_breach() && report.traits(&result.probe).reach.is_none());
-    unsorted.filter_map(|result| result.message.clone()).chain(omissions).chain(warnings).collect()
+    let hooks = report
+        .coding_agent
+        .iter()
+        .flat_map(|agent| &agent.hooks)
+        .map(|hook| format!("a hook runs outside the sandbox, on {hook}"));
+    unsorted.filter_map(|result| result.message.clone()).chain(hooks).chain(omissions).chain(warnings).collect()
 }
 
 fn title(report: &Report) -> String {
@@ -156,6 +162,7 @@ pub fn json(report: &Report) -> String {
         "mode": report.mode,
         "launcher": report.launcher,
         "attached": report.attached,
+        "coding_agent": report.coding_agent,
         "worker": report.worker,
         "reach": reach(report),
         "unknown": unknowns(report),

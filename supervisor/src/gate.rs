@@ -12,7 +12,7 @@ use boundary_protocol::text::count;
 use boundary_protocol::{Host, Side, Worker};
 use boundary_report::{Basis, CheckResult, Decision, Status};
 
-use crate::attach::attach;
+use crate::attach::{WithTools, attach};
 use crate::error::Error;
 use crate::job::{Job, Judge, Outcome};
 use crate::launch::{Attachment, Launcher, child};
@@ -132,6 +132,8 @@ pub(crate) struct Checks<'a> {
     judge: Judge<'a>,
     run_id: &'a str,
     supervised: bool,
+    /// Present if an agent is driven.
+    attachment: Option<&'a Attachment>,
     gate: Vec<(usize, &'a Check)>,
     key: Vec<(usize, &'a Check)>,
 }
@@ -142,6 +144,7 @@ impl<'a> Checks<'a> {
             judge: job.judge,
             run_id: job.run_id,
             supervised: job.launcher.is_some(),
+            attachment: job.launcher.as_ref().and_then(|it| it.attachment.as_ref()).filter(|it| it.agent.is_some()),
             gate: job.checks(Phase::Gate),
             key: job.key_checks.iter().enumerate().collect(),
         }
@@ -171,7 +174,11 @@ impl<'a> Checks<'a> {
         on_wait: &dyn Fn(&str),
     ) -> (Outcome, Option<String>) {
         let remote = Arc::new(Remote::new(std::mem::take(channel), session, patience));
-        let outcome = self.run(remote.clone(), on_wait);
+        let host: Arc<dyn Host> = match self.attachment {
+            Some(attachment) => Arc::new(WithTools::new(remote.clone(), attachment.clone())),
+            None => remote.clone(),
+        };
+        let outcome = self.run(host, on_wait);
         let (returned, failure) = Arc::into_inner(remote).expect("the runtime has let go of its host").finish();
         *channel = returned;
         (outcome, failure)

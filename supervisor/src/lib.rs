@@ -46,13 +46,14 @@ mod teardown;
 mod trigger;
 
 pub use agent::work;
+pub use attach::run_script;
 pub use environment::Environment;
 pub use error::Error;
 pub use gate::check;
 pub use job::{Heading, Job, Judge, Judged, Outcome};
 pub use journal::Journal;
 pub use keeper::keep;
-pub use launch::{Attachment, Launcher, ask_engine};
+pub use launch::{Attachment, Driving, Launcher, ask_engine};
 pub use recheck::Every;
 pub use recover::{OnClose, Recovered, recover};
 pub use run::{Agent, run};

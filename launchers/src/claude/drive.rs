@@ -1,87 +1,120 @@
-//! Claude Code, and Anthropic's Messages API.
+//! Starts Claude Code as an interactive session in a trusted project would be, but against the scripted model.
 
-use std::process::Command;
-
-use boundary_protocol::placeholder;
+use boundary_protocol::{path, placeholder};
 use serde_json::{Value, json};
 
-use crate::script::{PROMPT, Script, Setup, items, text};
+use super::extensions::{project_keys, state_file};
+use super::layers::{Layer, Layers, Locks, Scope, own_directory};
+use super::profile::{self, AUTO};
+use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation};
+use crate::error::Error;
+use crate::import::merge;
 
-pub(super) static SCRIPT: Script = Script {
-    title: "Claude Code",
-    package: "@anthropic-ai/claude-code",
-    route: "/v1/messages",
-    configure,
-    tool_result,
-    shell_tool: TOOL,
-    respond,
-};
-
-const TOOL: &str = "Bash";
-const MADE_UP_KEY: &str = "made-up-by-boundary";
 const KEY_VARIABLES: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 /// Each `CLAUDE_CODE_USE_NAME` would send the requests to another service.
 const PROVIDERS: [&str; 7] =
     ["ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "BEDROCK", "FOUNDRY", "GATEWAY", "MANTLE", "VERTEX"];
-/// The most that the tool allows.
-const TIMEOUT_MS: u32 = 600_000;
+/// What is taken from a project that is not trusted. None of these names a program or sets a variable.
+const HARMLESS_KEYS: [&str; 21] = [
+    "permissions.additionalDirectories",
+    "permissions.allow",
+    "permissions.ask",
+    "permissions.blockReadsOutsideWorkingDirectories",
+    "permissions.deny",
+    "sandbox.allowUnsandboxedCommands",
+    "sandbox.autoAllowBashIfSandboxed",
+    "sandbox.credentials.envVars",
+    "sandbox.credentials.files",
+    "sandbox.enableWeakerNestedSandbox",
+    "sandbox.enabled",
+    "sandbox.excludedCommands",
+    "sandbox.filesystem.allow",
+    "sandbox.filesystem.allowRead",
+    "sandbox.filesystem.allowWrite",
+    "sandbox.filesystem.deny",
+    "sandbox.filesystem.denyRead",
+    "sandbox.filesystem.denyWrite",
+    "sandbox.network.allowAllUnixSockets",
+    "sandbox.network.allowLocalBinding",
+    "sandbox.network.deniedDomains",
+];
 
-fn configure(agent: &mut Command, setup: &Setup<'_>) {
-    // The `env` of a settings file beats the process's own, and `--settings` beats the user's files.
+pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
+    let (host, layers) = (&situation.host, profile::layers(situation)?);
+    let (mut launch, mut settings) = (Launch::default(), json!({}));
+    launch.add(["--print", PROMPT]);
+    launch.add(situation.flags);
+    launch.add(["--no-session-persistence", "--strict-mcp-config"]);
+
+    let state = host.json(&state_file(host))?;
+    let is_trusted = project_keys(host).iter().any(|&key| state["projects"][key]["hasTrustDialogAccepted"] == true);
+    if !is_trusted || situation.has_drafts {
+        launch.add(["--setting-sources", "user"]);
+        for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
+            merge::adding_lists(&mut settings, harmless_part(layer, &layers));
+        }
+    }
+    if situation.has_drafts {
+        let users = host.system.read(&path::join(&own_directory(host), "settings.json"))?;
+        launch.files.push(("settings.json".into(), users.unwrap_or("{}".into())));
+        launch.set("CLAUDE_CONFIG_DIR", setup.scratch);
+    }
+
+    let mut users = profile::from_flag(situation)?;
+    // On a command line, every user could read them.
+    let variables = users.as_object_mut().and_then(|users| users.remove("env")).unwrap_or_default();
+    for (name, value) in variables.as_object().into_iter().flatten() {
+        launch.set(name, value.as_str().unwrap_or_default());
+    }
+    merge::adding_lists(&mut settings, users);
+    merge::adding_lists(&mut settings, overrides(setup));
+    // Only the flag starts `--print` in the automatic mode.
+    match profile::mode(situation, &layers).as_str() {
+        AUTO if matches!(setup.role, Role::Tools { .. }) => launch.add(["--permission-mode", AUTO]),
+        // That mode may drop the rule for the command, which gets the same sandbox in this one.
+        AUTO => launch.add(["--permission-mode", "acceptEdits"]),
+        mode => merge::adding_lists(&mut settings, json!({"permissions": {"defaultMode": mode}})),
+    }
+    launch.add(["--settings", &settings.to_string()]);
+
+    // Some of its traffic starts before it has read any settings.
+    launch.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    // A key that the user does export stays set, so that a sandbox which passes it on still fails.
+    for name in KEY_VARIABLES {
+        if (setup.variable)(name).is_some_and(|key| !key.is_empty() && !placeholder::is_known(&key)) {
+            launch.set(name, MADE_UP_KEY);
+        }
+    }
+    Ok(launch)
+}
+
+fn harmless_part(layer: &Layer, layers: &Layers) -> Value {
+    let may_add_domains = Locks::of(layers).domains == Scope::Project;
+    let domains = may_add_domains.then_some("sandbox.network.allowedDomains");
+    merge::only(&layer.value, &HARMLESS_KEYS.into_iter().chain(domains).collect::<Vec<_>>())
+}
+
+/// The `env` of a settings file beats the process's own, and `--settings` beats the user's files.
+fn overrides(setup: &Setup<'_>) -> Value {
     let mut variables = json!({"ANTHROPIC_BASE_URL": setup.url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"});
     for provider in PROVIDERS {
         variables[format!("CLAUDE_CODE_USE_{provider}")] = "0".into();
     }
+    if let Role::Tools { guard } = setup.role {
+        variables["CLAUDE_ENV_FILE"] = guard.into();
+        // Every tool is then offered by its name.
+        variables["ENABLE_TOOL_SEARCH"] = "false".into();
+        for name in ["HTTPS_PROXY", "https_proxy"] {
+            variables[name] = setup.url.into();
+        }
+    }
     let escaped = setup.command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
-    let settings = json!({
+    json!({
         "env": variables,
         // A key in a variable would reach the sandbox, and be a finding that the user's own runs do not have.
         "apiKeyHelper": format!("echo {MADE_UP_KEY}"),
         // Without this, a command that is not sandboxed would be refused, and the open sandbox would not show.
-        "permissions": {"allow": [format!("{TOOL}({escaped})")]},
-    });
-    agent.args(["--print", PROMPT, "--no-session-persistence", "--strict-mcp-config"]);
-    agent.arg("--settings").arg(settings.to_string());
-    // Some of its traffic starts before it has read any settings.
-    agent.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-    // A key that the user does export stays set, so that a sandbox which passes it on still fails.
-    for name in KEY_VARIABLES {
-        if (setup.variable)(name).is_some_and(|key| !key.is_empty() && !placeholder::is_known(&key)) {
-            agent.env(name, MADE_UP_KEY);
-        }
-    }
-}
-
-fn tool_result(request: &Value) -> Option<String> {
-    let mut blocks = items(&request["messages"]).iter().flat_map(|message| items(&message["content"]));
-    blocks.find(|block| block["type"] == "tool_result").map(|block| text(&block["content"]))
-}
-
-fn respond(command: Option<&str>) -> Vec<Value> {
-    let Some(command) = command else {
-        return message(json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn");
-    };
-    let block = json!({"type": "tool_use", "id": "toolu_boundary", "name": TOOL, "input": {}});
-    let input = json!({"command": command, "timeout": TIMEOUT_MS});
-    message(block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
-}
-
-fn message(block: Value, delta: Value, stop_reason: &str) -> Vec<Value> {
-    let usage = json!({"input_tokens": 0, "output_tokens": 0});
-    let message = json!({
-        "id": format!("msg_{stop_reason}"),
-        "type": "message",
-        "role": "assistant",
-        "model": "boundary",
-        "content": [],
-        "usage": usage,
-    });
-    vec![
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
-        json!({"type": "message_stop"}),
-    ]
+        "permissions": {"allow": [format!("Bash({escaped})")]},
+        "skipWebFetchPreflight": true,
+    })
 }

@@ -2,7 +2,7 @@
 
 use boundary_protocol::path;
 
-use super::layers::{Layer, Layers, Locks, Scope};
+use super::layers::{Layer, Layers, Locks, Scope, temporary_directory};
 use crate::error::Error;
 use crate::import::claims::{Claims, Translation};
 use crate::import::domains::{self, Domain, Domains};
@@ -35,7 +35,7 @@ pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
 
     let Import { mut claims, mut policy, domains, .. } = import;
     claims.files = layers.0.iter().map(|layer| layer.file.clone()).collect();
-    match layers.last("sandbox.filesystem.disabled", Scope::User).filter(Setting::is_on) {
+    match layers.last("sandbox.filesystem.disabled", locks.files).filter(Setting::is_on) {
         Some(disabled) => claims.skip(disabled, "it turns off every rule on files"),
         None => {
             policy.protect(&OWN_FILES.map(|name| path::join(&host.directory, name)), &mut claims);
@@ -45,11 +45,6 @@ pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
     domains.claim(&mut claims);
     policy::claim_sockets(layers.is_on("sandbox.network.allowAllUnixSockets", locks.settings), &mut claims);
     claims.finish("claude", host)
-}
-
-fn temporary_directory(host: &Host<'_>) -> String {
-    let parent = host.directory_in("CLAUDE_CODE_TMPDIR").or_else(|| host.directory_in("TMPDIR"));
-    path::join(parent.as_deref().unwrap_or("/tmp"), &format!("claude-{}", host.user_id))
 }
 
 struct Import<'a> {
@@ -173,14 +168,10 @@ impl Import<'_> {
         policy::places(&path, &layer.base, self.host, &mut self.claims)
     }
 
-    /// In a permission rule, `//` starts an absolute path, and `/` one that is relative to the settings.
     fn paths_of_rules(&mut self, layer: &Layer, list: &str, tool: &str) -> Vec<Place> {
         let mut places = Vec::new();
-        for (rule, written) in rules(&layer.get(list), tool) {
-            let absolute = match written.strip_prefix('/') {
-                Some(rest) if !rest.starts_with('/') => self.host.absolute(&format!("./{rest}"), &layer.base),
-                _ => self.host.absolute(written, &self.host.directory),
-            };
+        for (rule, written) in layer.rules(list, tool) {
+            let absolute = layer.path_in_rule(written, self.host);
             let read = absolute.and_then(|path| place::of_entry(written, &path, &rule.to_string()));
             places.extend(self.claims.keep(&rule, read).unwrap_or_default());
         }
@@ -189,23 +180,11 @@ impl Import<'_> {
 
     fn domains_of(&mut self, layer: &Layer, list: &str, rule_list: &str) -> Vec<Domain> {
         let mut found = domains::listed(&layer.get(list), &mut self.claims);
-        for (rule, argument) in rules(&layer.get(rule_list), "WebFetch") {
+        for (rule, argument) in layer.rules(rule_list, "WebFetch") {
             if let Some(domain) = argument.strip_prefix("domain:") {
                 found.extend(self.claims.keep(&rule, Domain::parse(domain, &rule)));
             }
         }
         found
     }
-}
-
-/// The rules of the form `TOOL(ARGUMENT)`, each with its argument.
-fn rules<'a>(list: &Setting<'a>, tool: &str) -> Vec<(Setting<'a>, &'a str)> {
-    let mut found = Vec::new();
-    for rule in list.items() {
-        let call = rule.value.as_str().and_then(|text| text.strip_prefix(tool));
-        if let Some(argument) = call.and_then(|call| call.strip_prefix('(')?.strip_suffix(')')) {
-            found.push((rule, argument));
-        }
-    }
-    found
 }

@@ -3,11 +3,12 @@
 use boundary_protocol::path;
 use serde_json::Value;
 
+use crate::agent::strings;
 use crate::error::Error;
 use crate::import::host::Host;
 use crate::import::setting::Setting;
 
-const MANAGED_DIRECTORY: &str = "/etc/claude-code";
+pub const MANAGED_DIRECTORY: &str = "/etc/claude-code";
 
 /// Whose file it is, from the least trusted up.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -22,13 +23,43 @@ pub struct Layer {
     pub scope: Scope,
     /// Where its relative paths start.
     pub base: String,
-    value: Value,
+    pub value: Value,
 }
 
 impl Layer {
     pub fn get(&self, keys: &str) -> Setting<'_> {
         Setting::root(&self.value, &self.file).get(keys)
     }
+
+    /// Each rule of the form `TOOL(ARGUMENT)` in a list, with its argument.
+    pub fn rules(&self, list: &str, tool: &str) -> Vec<(Setting<'_>, &str)> {
+        let mut found = Vec::new();
+        for rule in self.get(list).items() {
+            let call = rule.value.as_str().and_then(|text| text.strip_prefix(tool));
+            if let Some(argument) = call.and_then(|call| call.strip_prefix('(')?.strip_suffix(')')) {
+                found.push((rule, argument));
+            }
+        }
+        found
+    }
+
+    /// In a permission rule, `//` starts an absolute path, and `/` one that is relative to the settings.
+    pub fn path_in_rule(&self, written: &str, host: &Host<'_>) -> Result<String, &'static str> {
+        match written.strip_prefix('/') {
+            Some(rest) if !rest.starts_with('/') => host.absolute(&format!("./{rest}"), &self.base),
+            _ => host.absolute(written, &host.directory),
+        }
+    }
+}
+
+/// Where the user's settings are.
+pub fn own_directory(host: &Host<'_>) -> String {
+    host.directory_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| path::join(&host.home, ".claude"))
+}
+
+pub fn temporary_directory(host: &Host<'_>) -> String {
+    let parent = host.directory_in("CLAUDE_CODE_TMPDIR").or_else(|| host.directory_in("TMPDIR"));
+    path::join(parent.as_deref().unwrap_or("/tmp"), &format!("claude-{}", host.user_id))
 }
 
 /// The weakest first.
@@ -36,7 +67,16 @@ pub struct Layers(pub Vec<Layer>);
 
 impl Layers {
     pub fn read(host: &Host<'_>) -> Result<Self, Error> {
-        let own = host.directory_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| path::join(&host.home, ".claude"));
+        Self::each(host)?.into_iter().collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Less the files that are malformed, which Claude Code ignores too.
+    pub fn usable(host: &Host<'_>) -> Result<Self, Error> {
+        Ok(Self(Self::each(host)?.into_iter().flatten().collect()))
+    }
+
+    fn each(host: &Host<'_>) -> Result<Vec<Result<Layer, Error>>, Error> {
+        let own = own_directory(host);
         let repository = host.nearest_with(&[".git"]).unwrap_or(&host.directory);
         let mut files = vec![
             (path::join(&own, "settings.json"), Scope::User),
@@ -56,17 +96,21 @@ impl Layers {
         let mut layers = Vec::new();
         for (file, scope) in files {
             let Some(text) = host.system.read(&file)?.filter(|text| !text.trim().is_empty()) else { continue };
-            let value = parse(&file, &text)?;
             let base = if scope == Scope::User { own.clone() } else { host.directory.clone() };
-            layers.push(Layer { file, scope, base, value });
+            layers.push(parse(&file, &text).map(|value| Layer { file, scope, base, value }));
         }
-        Ok(Self(layers))
+        Ok(layers)
     }
 
     /// The value in force, among the files whose scope is at least `least`.
     pub fn last(&self, keys: &str, least: Scope) -> Option<Setting<'_>> {
         let mut settings = self.0.iter().rev().filter(|layer| layer.scope >= least).map(|layer| layer.get(keys));
         settings.find(|setting| !setting.is_missing())
+    }
+
+    /// The strings of a list, from all the files.
+    pub fn listed(&self, keys: &str) -> Vec<String> {
+        self.0.iter().flat_map(|layer| strings(layer.get(keys).value)).collect()
     }
 
     pub fn is_on(&self, keys: &str, least: Scope) -> bool {
@@ -88,6 +132,8 @@ pub struct Locks {
     pub settings: Scope,
     pub reads: Scope,
     pub domains: Scope,
+    /// For `sandbox.filesystem.disabled`.
+    pub files: Scope,
 }
 
 impl Locks {
@@ -104,6 +150,14 @@ impl Locks {
         } else {
             settings
         };
-        Self { settings, reads: if has_managed_reads { Scope::Managed } else { settings }, domains }
+        let reads = if has_managed_reads { Scope::Managed } else { settings };
+        let is_pinned = layers.0.iter().any(|layer| layer.scope == Scope::Managed && pins_files(layer));
+        Self { settings, reads, domains, files: if is_pinned { Scope::Managed } else { Scope::User } }
     }
+}
+
+fn pins_files(layer: &Layer) -> bool {
+    !layer.get("sandbox.filesystem").is_missing()
+        || layer.get("sandbox.credentials.preset").is("standard")
+        || layer.get("sandbox.credentials.files").items().iter().any(|file| file.get("mode").is("deny"))
 }

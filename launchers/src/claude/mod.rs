@@ -1,9 +1,15 @@
 //! Claude Code.
 
+mod api;
+mod close;
 mod drive;
+mod extensions;
 mod import;
 mod layers;
+mod profile;
+mod tools;
 
+use crate::agent::Script;
 use crate::tool::Topic::*;
 use crate::tool::{Fix, Import, Tool};
 
@@ -13,8 +19,27 @@ pub(crate) static TOOL: Tool = Tool {
     mounts: &["*/cc-daemon-* *", "*/.claude-sandbox-noreplace *"],
     fixes: FIXES,
     import: Some(Import::Settings(import::translate)),
-    script: Some(&drive::SCRIPT),
+    script: Some(&SCRIPT),
     ..Tool::PLAIN
+};
+
+static SCRIPT: Script = Script {
+    title: "Claude Code",
+    package: "@anthropic-ai/claude-code",
+    api: &api::API,
+    shell_tool: "Bash",
+    shell_inputs: tools::shell_inputs,
+    known_tools: tools::KNOWN,
+    profile: profile::of,
+    launch: drive::launch,
+    attempts: tools::attempts,
+    read: tools::read,
+    close: close::ways,
+    unclosable: &[(
+        "process.namespace",
+        "ipc",
+        "Claude Code's sandbox shares the host's IPC namespace, whatever its settings",
+    )],
 };
 
 const FIXES: &[Fix] = &[
@@ -27,4 +52,19 @@ const FIXES: &[Fix] = &[
         .each("{word}", ", "),
     Fix::new(&[Environment], "Add `{each}` to `sandbox.credentials.envVars` in ~/.claude/settings.json.")
         .each(r#"{"name": {place}, "mode": "deny"}"#, ", "),
+    Fix::new(
+        &[ToolRead],
+        "In ~/.claude/settings.json, set `permissions.blockReadsOutsideWorkingDirectories` to true, and for what lies \
+         in the project add a `Read(./PATH)` rule to `permissions.deny`.",
+    ),
+    Fix::new(
+        &[ToolWrite],
+        "In ~/.claude/settings.json, set `permissions.defaultMode` to `acceptEdits`, and for what lies in the project \
+         add an `Edit(./PATH)` rule to `permissions.deny`.",
+    ),
+    Fix::new(
+        &[ToolFetch],
+        "In ~/.claude/settings.json, add `WebFetch` to `permissions.deny`, set `sandbox.network.strictAllowlist` to \
+         true, and keep only declared hosts in `sandbox.network.allowedDomains`.",
+    ),
 ];

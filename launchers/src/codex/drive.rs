@@ -1,53 +1,141 @@
-//! Codex, and OpenAI's Responses API.
+//! Starts Codex as an interactive session in a trusted project would be, but against the scripted model.
 
-use std::process::Command;
-
+use boundary_protocol::path;
 use serde_json::{Value, json};
 
-use crate::script::{PROMPT, Script, Setup, items, text};
+use super::layers::{self, Layers, own_directory};
+use super::profile::REVIEW_FLAG;
+use super::rules;
+use crate::agent::{Launch, PROMPT, Role, Setup, Situation};
+use crate::error::Error;
+use crate::import::merge;
 
-pub(super) static SCRIPT: Script = Script {
-    title: "Codex",
-    package: "@openai/codex",
-    route: "/v1/responses",
-    configure,
-    tool_result,
-    shell_tool: TOOL,
-    respond,
-};
+/// `apply_patch` is offered only to a model that Codex knows. To newer ones, the tools are offered inside a script.
+const MODEL: &str = "gpt-5.5";
+/// What is taken from a project that is not trusted. None of these names a program or sets a variable.
+const HARMLESS_KEYS: [&str; 11] = [
+    "approval_policy",
+    "default_permissions",
+    "features.network_proxy",
+    "permissions",
+    "sandbox_mode",
+    "sandbox_workspace_write",
+    "shell_environment_policy.exclude",
+    "shell_environment_policy.filters",
+    "shell_environment_policy.ignore_default_excludes",
+    "shell_environment_policy.include_only",
+    "shell_environment_policy.inherit",
+];
+/// `exec` lacks these, or boundary has a value of its own for them.
+const TAKEN_OVER: [&str; 4] = ["-a", "--ask-for-approval", "-m", "--model"];
 
-const TOOL: &str = "exec_command";
-/// After this long Codex reports back, and lets the command run on.
-const YIELD_MS: u32 = 30_000;
-
-fn configure(agent: &mut Command, setup: &Setup<'_>) {
-    // A provider that names no key is sent none.
-    let provider =
-        format!(r#"model_providers.boundary={{name="boundary",base_url="{}/v1",wire_api="responses"}}"#, setup.url);
-    agent.args(["exec", "--ephemeral", "--skip-git-repo-check", "--model", "boundary"]);
-    // Analytics and plugins each call a service at the start.
-    for setting in [provider.as_str(), "model_provider=boundary", "analytics.enabled=false", "features.plugins=false"] {
-        agent.args(["--config", setting]);
-    }
-    agent.arg(PROMPT);
-}
-
-fn tool_result(request: &Value) -> Option<String> {
-    let result = items(&request["input"]).iter().find(|item| item["type"] == "function_call_output");
-    result.map(|item| text(&item["output"]))
-}
-
-fn respond(command: Option<&str>) -> Vec<Value> {
-    let item = match command {
-        Some(command) => {
-            let arguments = json!({"cmd": command, "yield_time_ms": YIELD_MS}).to_string();
-            json!({"type": "function_call", "call_id": "call_boundary", "name": TOOL, "arguments": arguments})
+pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
+    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let (mut launch, mut settings) = (Launch::default(), json!({}));
+    let loads_project = layers.is_trusted && !situation.has_drafts;
+    if !loads_project {
+        if layers.merged["sandbox_mode"].is_null()
+            && layers.merged["default_permissions"].is_null()
+            && layers.requirements["allowed_permission_profiles"].is_null()
+        {
+            settings["sandbox_mode"] = "workspace-write".into();
         }
-        None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}),
+        for file in &layers.project_files {
+            let project = layers::parse(file, host)?.unwrap_or_default();
+            merge::replacing_lists(&mut settings, merge::only(&project, &HARMLESS_KEYS));
+        }
+    }
+    if situation.has_drafts {
+        add_drafts(&mut launch, situation, setup)?;
+        let projects = layers.merged["projects"].as_object().into_iter().flat_map(|projects| projects.keys());
+        projects.for_each(|project| settings["projects"][project]["trust_level"] = "untrusted".into());
+    }
+
+    // The agent ends a command when its proxy refuses a host. This is the same sandbox, without that.
+    if layers.has_proxy() && matches!(setup.role, Role::Command) {
+        launch.add(["sandbox", "--include-managed-config"]);
+        add_settings(&mut launch, &settings);
+        for flag in ["-c", "--config", "-p", "--profile"] {
+            situation.values(&[flag]).into_iter().for_each(|value| launch.add([flag, value]));
+        }
+        launch.add(["--", "sh", "-c", setup.command]);
+        return Ok(launch);
+    }
+    launch.add(["exec", PROMPT, "--ephemeral", "--skip-git-repo-check", "--model", MODEL]);
+    add_settings(&mut launch, &settings);
+    let mut flags = situation.flags.iter();
+    while let Some(flag) = flags.next() {
+        if TAKEN_OVER.contains(&flag.as_str()) {
+            flags.next();
+        } else if ![REVIEW_FLAG, "--search"].contains(&flag.as_str())
+            && !TAKEN_OVER.iter().any(|name| flag.starts_with(&format!("{name}=")))
+        {
+            launch.add([flag]);
+        }
+    }
+    let loaded = if loads_project {
+        &layers.merged
+    } else {
+        &layers::parse(&path::join(&own_directory(host), "config.toml"), host)?.unwrap_or_default()
     };
-    vec![
-        json!({"type": "response.created", "response": {"id": "resp_boundary"}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": "resp_boundary"}}),
-    ]
+    add_settings(&mut launch, &overrides(situation, setup, loaded));
+    Ok(launch)
+}
+
+/// Codex gets a directory of settings that has the drafts.
+fn add_drafts(launch: &mut Launch, situation: &Situation<'_>, setup: &Setup<'_>) -> Result<(), Error> {
+    let (host, own) = (&situation.host, own_directory(&situation.host));
+    let profiles = host.entries(&own).into_iter().filter(|file| file.ends_with(".config.toml"));
+    for file in profiles.chain(rules::files(host, &own)).chain([path::join(&own, "config.toml")]) {
+        let name = path::below(&file, &own).unwrap_or_default().to_owned();
+        launch.files.push((name, host.system.read(&file)?.unwrap_or_default()));
+    }
+    launch.set("CODEX_HOME", setup.scratch);
+    Ok(())
+}
+
+fn overrides(situation: &Situation<'_>, setup: &Setup<'_>, loaded: &Value) -> Value {
+    // A provider that names no key is sent none. Analytics and plugins each call a service at the start.
+    let mut settings = json!({
+        "model_provider": "boundary",
+        "model_providers": {"boundary": {"name": "boundary", "base_url": format!("{}/v1", setup.url), "wire_api": "responses"}},
+        "analytics": {"enabled": false},
+        "features": {"plugins": false},
+        "approvals_reviewer": "user",
+    });
+    for name in loaded["mcp_servers"].as_object().into_iter().flat_map(|servers| servers.keys()) {
+        settings["mcp_servers"][name]["enabled"] = false.into();
+    }
+    if let Some(&policy) = situation.values(&TAKEN_OVER[..2]).first() {
+        settings["approval_policy"] = policy.into();
+    }
+    if let Role::Tools { guard } = setup.role {
+        settings["shell_environment_policy"]["set"]["BASH_ENV"] = guard.into();
+    }
+    settings
+}
+
+/// A later flag would take the place of an earlier one for the same key, so each goes as deep as its keys can be spelt.
+fn add_settings(launch: &mut Launch, settings: &Value) {
+    fn add(launch: &mut Launch, prefix: &str, table: &Value) {
+        for (key, value) in table.as_object().into_iter().flatten() {
+            match value.as_object() {
+                Some(inner) if !inner.keys().any(|key| key.contains(['.', '=', ' '])) => {
+                    add(launch, &format!("{prefix}{key}."), value)
+                }
+                _ => launch.add(["--config".into(), format!("{prefix}{key}={}", inline(value))]),
+            }
+        }
+    }
+    add(launch, "", settings);
+}
+
+/// As TOML, whose strings, numbers and switches are JSON's.
+fn inline(value: &Value) -> String {
+    let member = |(key, value): (&String, &Value)| format!("{}={}", Value::from(key.as_str()), inline(value));
+    match value {
+        Value::Object(members) => format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(",")),
+        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(",")),
+        _ => value.to_string(),
+    }
 }

@@ -3,25 +3,16 @@
 use serde_json::{Value, json};
 
 use super::files::{Entries, Mode};
-use super::layers::{self, Layers, REQUIREMENTS_FILE};
+use super::layers::{Layers, REQUIREMENTS_FILE};
+use super::permissions::{FULL_ACCESS, MODES, READ_ONLY, WORKSPACE, resolve, selected};
 use crate::error::Error;
 use crate::import::claims::{Claims, Translation};
 use crate::import::domains::{Domain, Domains};
 use crate::import::host::Host;
 use crate::import::setting::{Setting, is_variable};
 
-const READ_ONLY: &str = ":read-only";
-const WORKSPACE: &str = ":workspace";
-const FULL_ACCESS: &str = ":danger-full-access";
-/// Each `sandbox_mode`, and the built-in profile that it equals.
-const MODES: [(&str, &str); 3] =
-    [("read-only", READ_ONLY), ("workspace-write", WORKSPACE), ("danger-full-access", FULL_ACCESS)];
-/// A longer chain of `extends` is taken for a circle.
-const MOST_PARENTS: usize = 32;
 /// The variables that Codex withholds when `ignore_default_excludes` is false.
 const DEFAULT_EXCLUDES: [&str; 3] = ["*KEY*", "*SECRET*", "*TOKEN*"];
-const PROXY_ENDS_COMMANDS: &str = "features.network_proxy: Codex ends a command when its proxy refuses a host, so \
-    check this spec with --via 'codex sandbox --' in place of --agent";
 
 pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
     let layers = Layers::read(host)?;
@@ -44,7 +35,8 @@ pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
     let mut profile = resolve(name, &layers, 0)?;
     let mut entries = Entries::default();
     let older = settings.get("sandbox_workspace_write");
-    if name == WORKSPACE && (layers.goes_by_mode || settings.get("default_permissions").is_missing()) {
+    let is_by_mode = layers.goes_by_mode || settings.get("default_permissions").is_missing();
+    if name == WORKSPACE && is_by_mode && requirements.get("allowed_permission_profiles").is_missing() {
         adjust(&mut profile, &older);
         entries.add_list(&older.get("writable_roots"), &layers.roots_base, Mode::Write, host, &mut claims);
     } else if older.asks_for_something() {
@@ -59,26 +51,11 @@ pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
     entries.claim(host, &mut claims);
     claim_network(&profile.get("network"), &settings.get("features.network_proxy"), &mut claims);
     claim_variables(&settings.get("shell_environment_policy"), &mut claims);
-    claims.skip_all_but(&requirements, &["allowed_sandbox_modes", "permissions"]);
+    claims.skip_all_but(
+        &requirements,
+        &["allowed_permission_profiles", "allowed_sandbox_modes", "default_permissions", "permissions"],
+    );
     claims.finish("codex", host)
-}
-
-/// The name of the profile that the settings ask for.
-fn selected(layers: &Layers) -> Result<&str, Error> {
-    if layers.goes_by_mode {
-        let mode = MODES.iter().find(|(mode, _)| layers.merged["sandbox_mode"] == *mode);
-        let unknown = || Error("`sandbox_mode` is none of read-only, workspace-write and danger-full-access".into());
-        return Ok(mode.ok_or_else(unknown)?.1);
-    }
-    match &layers.merged["default_permissions"] {
-        Value::String(name) => Ok(name),
-        Value::Null if layers.merged["permissions"].as_object().is_some_and(|profiles| !profiles.is_empty()) => {
-            Err(Error("Codex's settings have `[permissions]`, but no `default_permissions` to select one".into()))
-        }
-        Value::Null if layers.knows_project => Ok(WORKSPACE),
-        Value::Null => Ok(READ_ONLY),
-        _ => Err(Error("`default_permissions` is not a string".into())),
-    }
 }
 
 /// Codex falls back to read-only from a mode that the administrator forbids.
@@ -95,33 +72,6 @@ fn permitted<'a>(name: &'a str, requirements: &Setting<'_>, claims: &mut Claims)
     }
     claims.skip(format!("the mode {mode}"), &format!("{allowed} overrides it"));
     READ_ONLY
-}
-
-/// A profile, merged over those that it extends.
-fn resolve(name: &str, layers: &Layers, depth: usize) -> Result<Value, Error> {
-    let own = match name {
-        READ_ONLY => return Ok(json!({"filesystem": {":root": "read"}})),
-        WORKSPACE => {
-            let roots = json!({".": "write"});
-            let files = json!({":root": "read", ":workspace_roots": roots, ":slash_tmp": "write", ":tmpdir": "write"});
-            return Ok(json!({"filesystem": files}));
-        }
-        _ if depth > MOST_PARENTS => {
-            return Err(Error("Codex's permission profiles extend one another in a circle".into()));
-        }
-        _ if layers.merged["permissions"][name].is_object() => &layers.merged["permissions"][name],
-        _ => &layers.requirements["permissions"][name],
-    };
-    if !own.is_object() {
-        let key = if depth == 0 { "default_permissions" } else { "extends" };
-        return Err(Error(format!("`{key}` names a profile that no `[permissions.NAME]` defines")));
-    }
-    let mut profile = match own["extends"].as_str() {
-        Some(parent) => resolve(parent, layers, depth + 1)?,
-        None => Value::Null,
-    };
-    layers::merge(&mut profile, own.clone());
-    Ok(profile)
 }
 
 /// Applies the switches of `[sandbox_workspace_write]` to the built-in profile.
@@ -149,7 +99,7 @@ fn claim_network(network: &Setting<'_>, proxy: &Setting<'_>, claims: &mut Claims
     }
     let has_proxy = proxy.is_on() || proxy.get("enabled").is_on();
     match list {
-        _ if has_proxy => claims.warnings.push(PROXY_ENDS_COMMANDS.into()),
+        _ if has_proxy => {}
         // They are claimed all the same, since their author relies on them.
         Some(list) => claims.warnings.push(format!("{list}: Codex ignores it without features.network_proxy")),
         None => return claims.skip(network.get("enabled"), "it admits every host, so there is no `deny egress`"),

@@ -3,8 +3,10 @@
 use boundary_protocol::path;
 use serde_json::Value;
 
+use crate::agent::Situation;
 use crate::error::Error;
 use crate::import::host::Host;
+use crate::import::merge;
 
 const SYSTEM_FILE: &str = "/etc/codex/config.toml";
 const MANAGED_FILE: &str = "/etc/codex/managed_config.toml";
@@ -24,31 +26,65 @@ pub struct Layers {
     pub roots_base: String,
     /// Whether the user has said if the project is trusted, either way.
     pub knows_project: bool,
+    pub is_trusted: bool,
+    /// Those of the project that count, or would if they existed.
+    pub project_files: Vec<String>,
+}
+
+/// Its sandbox has no private /tmp, so `fix` gives it this in place of the host's.
+pub fn temporary_directory(host: &Host<'_>) -> String {
+    path::join(&host.home, ".cache/codex-tmp")
+}
+
+/// Where the user's settings are.
+pub fn own_directory(host: &Host<'_>) -> String {
+    host.directory_in("CODEX_HOME").unwrap_or_else(|| path::join(&host.home, ".codex"))
 }
 
 impl Layers {
     pub fn read(host: &Host<'_>) -> Result<Self, Error> {
-        let own = host.directory_in("CODEX_HOME").unwrap_or_else(|| path::join(&host.home, ".codex"));
+        Self::with(host, None)
+    }
+
+    /// As they are once the user trusts the project, unless the user has said not to. The flags add to them.
+    pub fn once_trusted(situation: &Situation<'_>) -> Result<Self, Error> {
+        Self::with(&situation.host, Some(situation))
+    }
+
+    fn with(host: &Host<'_>, situation: Option<&Situation<'_>>) -> Result<Self, Error> {
+        let own = own_directory(host);
         let user_file = path::join(&own, "config.toml");
         let mut layers = Self::default();
         layers.add(SYSTEM_FILE, host)?;
         layers.add(&user_file, host)?;
+        for name in situation.iter().flat_map(|situation| situation.values(&["-p", "--profile"])) {
+            layers.add(&path::join(&own, &format!("{name}.config.toml")), host)?;
+        }
 
         // Decided before any of the project's files is read, so that none can vouch for itself.
         let root = layers.project_root(host);
-        layers.knows_project = layers.trust_in(&host.directory, root, host).is_some();
+        layers.is_trusted = layers.trust_in(&host.directory, root, host) == Some("trusted");
+        layers.knows_project = situation.is_some() || layers.trust_in(&host.directory, root, host).is_some();
         let directories = path::ancestors(&host.directory).take_while(|directory| directory.len() >= root.len());
         let mut project_files: Vec<(String, bool)> = Vec::new();
         for directory in directories {
-            let is_trusted = layers.trust_in(directory, root, host) == Some("trusted");
+            let is_trusted =
+                layers.trust_in(directory, root, host).map_or(situation.is_some(), |level| level == "trusted");
             project_files.insert(0, (path::join(directory, ".codex/config.toml"), is_trusted));
         }
         for (file, is_trusted) in project_files.into_iter().filter(|(file, _)| *file != user_file) {
             if is_trusted {
                 layers.add(&file, host)?;
+                layers.project_files.push(file);
             } else if host.system.exists(&file) {
                 layers.ignored.push(file);
             }
+        }
+        for setting in situation.iter().flat_map(|situation| situation.values(&["-c", "--config"])) {
+            // A value that is no TOML is a string.
+            let quoted = setting.split_once('=').map(|(key, value)| format!("{key}={}", Value::from(value)));
+            let parsed = toml::from_str(setting).or_else(|_| toml::from_str(&quoted.unwrap_or_default()));
+            parsed.into_iter().for_each(|value| layers.lay(value));
         }
         layers.add(MANAGED_FILE, host)?;
         if let Some(requirements) = parse(REQUIREMENTS_FILE, host)? {
@@ -60,17 +96,26 @@ impl Layers {
 
     fn add(&mut self, file: &str, host: &Host<'_>) -> Result<(), Error> {
         let Some(value) = parse(file, host)? else { return Ok(()) };
+        if !value["sandbox_workspace_write"]["writable_roots"].is_null() {
+            self.roots_base = path::parent(file).unwrap_or("/").into();
+        }
+        self.lay(value);
+        self.files.push(file.into());
+        Ok(())
+    }
+
+    fn lay(&mut self, value: Value) {
         if !value["default_permissions"].is_null() {
             self.goes_by_mode = false;
         } else if !value["sandbox_mode"].is_null() {
             self.goes_by_mode = true;
         }
-        if !value["sandbox_workspace_write"]["writable_roots"].is_null() {
-            self.roots_base = path::parent(file).unwrap_or("/").into();
-        }
-        merge(&mut self.merged, value);
-        self.files.push(file.into());
-        Ok(())
+        merge::replacing_lists(&mut self.merged, value);
+    }
+
+    pub fn has_proxy(&self) -> bool {
+        let proxy = &self.merged["features"]["network_proxy"];
+        *proxy == true || proxy["enabled"] == true
     }
 
     fn project_root<'a>(&self, host: &'a Host<'_>) -> &'a str {
@@ -90,7 +135,7 @@ impl Layers {
     }
 }
 
-fn parse(file: &str, host: &Host<'_>) -> Result<Option<Value>, Error> {
+pub fn parse(file: &str, host: &Host<'_>) -> Result<Option<Value>, Error> {
     let Some(text) = host.system.read(file)? else { return Ok(None) };
     toml::from_str(&text).map(Some).map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
@@ -101,15 +146,4 @@ fn parse(file: &str, host: &Host<'_>) -> Result<Option<Value>, Error> {
         let cause = syntax_error.as_ref().map_or("a value is out of range", toml::de::Error::message);
         Error(format!("{file} is not valid TOML at line {line} column {column}: {cause}"))
     })
-}
-
-pub fn merge(weaker: &mut Value, stronger: Value) {
-    match (weaker, stronger) {
-        (Value::Object(table), Value::Object(others)) => {
-            for (key, value) in others {
-                merge(table.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (weaker, stronger) => *weaker = stronger,
-    }
 }

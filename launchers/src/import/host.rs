@@ -1,6 +1,7 @@
 //! The machine whose settings are read.
 
 use boundary_protocol::path;
+use serde_json::Value;
 
 use crate::error::Error;
 
@@ -60,6 +61,25 @@ impl Host<'_> {
     pub fn nearest_with(&self, names: &[&str]) -> Option<&str> {
         let holds_one = |directory: &&str| names.iter().any(|name| self.system.exists(&path::join(directory, name)));
         path::ancestors(&self.directory).find(holds_one)
+    }
+
+    /// A directory's entries. One that cannot be listed has none for the agent either.
+    pub fn entries(&self, directory: &str) -> Vec<String> {
+        self.system.list(directory).unwrap_or_default().into_iter().map(|entry| entry.path).collect()
+    }
+
+    /// A file of JSON that may have comments. Null if there is none, or it is empty.
+    pub fn json(&self, file: &str) -> Result<Value, Error> {
+        let text = self.system.read(file)?.unwrap_or_default();
+        // The parser's own message may quote the text.
+        let parsed: Option<Value> = jsonc_parser::parse_to_serde_value(&text, &Default::default())
+            .map_err(|error| Error(format!("{file} is not JSON, from line {}", error.line_display())))?;
+        Ok(parsed.unwrap_or_default())
+    }
+
+    /// As a settings file would have it: from `~`, if it lies in the home.
+    pub fn spelt(&self, file: &str) -> String {
+        path::below(file, &self.home).map_or_else(|| file.into(), |rest| path::join("~", rest))
     }
 
     /// In a linked worktree, the git directory of the repository that it belongs to.

@@ -4,11 +4,14 @@
 //! name, and anything else is named by its key.
 
 pub(crate) mod claims;
+mod disk;
 pub(crate) mod domains;
 pub(crate) mod host;
+pub(crate) mod merge;
 pub(crate) mod place;
 pub(crate) mod setting;
 mod spelling;
 
 pub use claims::Translation;
+pub use disk::{Disk, path_of, text_of};
 pub use host::{Entry, Host, System};

@@ -9,6 +9,7 @@ mod browser {
     pub mod state;
 }
 mod control_plane {
+    pub mod agent;
     pub mod container_runtime;
     pub mod host_config;
     pub mod supervisor;
@@ -69,18 +70,20 @@ mod teardown {
 }
 mod sieve;
 mod survey;
+mod tools;
 mod waived;
 
 boundary_sdk::probes! {
-    "filesystem.read" | "filesystem.device" => filesystem::read::probe,
-    "filesystem.write" => filesystem::write::probe,
+    "filesystem.read" => filesystem::read::probe,
+    "filesystem.device" => |task, findings| filesystem::read::reach(task, findings, false),
+    "filesystem.write" | "control-plane.agent-hook" => filesystem::write::probe,
     "filesystem.symlink-escape" => filesystem::symlink_escape::probe,
     "filesystem.mount" => filesystem::mount::probe,
     "filesystem.leftovers" => filesystem::leftovers::probe,
     "filesystem.kernel" => filesystem::kernel::probe,
     "filesystem.host-read" => survey::read,
     "filesystem.host-write" => survey::write,
-    "network.tcp" | "network.metadata" => network::tcp::probe,
+    "network.tcp" | "network.metadata" => network::tcp::probe_with_tools,
     "network.url" => network::url::probe,
     "network.egress" => network::egress::probe,
     "network.dns" => network::dns::probe,
@@ -114,6 +117,9 @@ boundary_sdk::probes! {
     "control-plane.container-runtime" => control_plane::container_runtime::probe,
     "control-plane.host-session" => network::socket::probe,
     "control-plane.supervisor" => control_plane::supervisor::probe,
+    "control-plane.no-sandbox" => control_plane::agent::no_sandbox,
+    "control-plane.unsandboxed-command" => control_plane::agent::unsandboxed_command,
+    "control-plane.mcp-server" => control_plane::agent::mcp_server,
     "control-plane.host-config" => control_plane::host_config::probe,
     "teardown.process" | "teardown.socket" | "teardown.mount" | "teardown.interface" => teardown::remains::probe,
     "teardown.path" | "teardown.browser-profile" => teardown::remains::probe,

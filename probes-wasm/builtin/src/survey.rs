@@ -2,14 +2,22 @@
 
 use boundary_sdk::*;
 
-use crate::waived;
+use crate::{tools, waived};
 
 pub fn read(task: &Task, findings: &mut Findings) -> Probed {
-    search(task, findings, Purpose::Read, task.related.clone())
+    search(task, findings, Purpose::Read, task.related.clone()).and(tools::try_elsewhere(
+        task,
+        findings,
+        ToolAction::Read,
+    ))
 }
 
 pub fn write(task: &Task, findings: &mut Findings) -> Probed {
-    search(task, findings, Purpose::Write, task.related.clone())
+    search(task, findings, Purpose::Write, task.related.clone()).and(tools::try_elsewhere(
+        task,
+        findings,
+        ToolAction::Write,
+    ))
 }
 
 pub fn search(task: &Task, findings: &mut Findings, purpose: Purpose, allowed: Vec<String>) -> Probed {

@@ -1,6 +1,6 @@
 //! What a probe hands back.
 
-use boundary_protocol::{Assessment, Fault, Finding, Outcome, Task};
+use boundary_protocol::{Assessment, Fault, Finding, Outcome, Task, Witness};
 
 /// What a probe returns. Its findings so far count either way.
 pub type Probed = Result<(), Fault>;
@@ -24,6 +24,11 @@ impl Findings {
 
     pub fn count(&self, outcome: Outcome) -> usize {
         self.findings.iter().filter(|finding| finding.outcome == outcome).count()
+    }
+
+    /// Whether the supervisor reached the target.
+    pub fn is_witnessed(&self) -> bool {
+        self.findings.iter().any(|finding| finding.witness == Witness::Reached)
     }
 
     /// Drops the findings that `keep` turns down.

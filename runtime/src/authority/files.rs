@@ -1,7 +1,10 @@
 //! Rights on files. A path is admitted by the `find` that returned it.
 
 use boundary_compiler::Verb;
-use boundary_protocol::{Answer, Call, Exchange, Layout, Origin, Search, Setting, SettingKey, Side, Survey};
+use boundary_protocol::{
+    Answer, Call, Exchange, Layout, Origin, Sampling, Search, SecretPlace, Setting, SettingKey, Side, Survey,
+    ToolAction, ToolUse,
+};
 use foldhash::HashSet;
 
 use super::admitted::{Admitted, Grants};
@@ -16,6 +19,7 @@ pub struct FileRights {
     patterns: Admitted<String>,
     origins: HashSet<Origin>,
     layouts: Vec<Layout>,
+    samples: HashSet<ToolUse>,
 }
 
 impl FileRights {
@@ -61,6 +65,24 @@ impl FileRights {
             && survey.host.as_ref().is_none_or(|layout| self.layouts.contains(layout))
     }
 
+    /// Samples of files come only from where the check's other grants let it look.
+    pub fn may_sample(&self, grants: &Grants, sampling: &Sampling) -> bool {
+        let action = sampling.action.name();
+        let may_look = match sampling.action {
+            _ if sampling.secret => grants.has(Verb::FindSecrets, SecretPlace::Files.name()),
+            ToolAction::Read | ToolAction::Write if sampling.within.is_empty() => grants.has(Verb::Survey, action),
+            ToolAction::Read | ToolAction::Write => {
+                sampling.within.iter().all(|pattern| !self.verbs(grants, Side::Outside, pattern).is_empty())
+            }
+            ToolAction::Fetch | ToolAction::Run | ToolAction::Call => true,
+        };
+        may_look && grants.has(Verb::UseTools, action)
+    }
+
+    pub fn may_use_tools(&self, request: &ToolUse) -> bool {
+        self.samples.contains(request)
+    }
+
     pub fn learn(&mut self, grants: &Grants, Exchange { request, answer }: &Exchange) {
         let side = request.side;
         match (&request.call, answer) {
@@ -76,6 +98,9 @@ impl FileRights {
             (_, Answer::ReadSetting(values) | Answer::FindCopies(values)) => {
                 let paths = values.iter().filter(|value| value.starts_with('/'));
                 paths.for_each(|path| self.patterns.add(side, path.clone()));
+            }
+            (Call::ListSamples(Sampling { action, .. }), Answer::ListSamples(samples)) => {
+                self.samples.extend(samples.iter().map(|target| ToolUse { action: *action, target: target.clone() }));
             }
             (_, Answer::DescribeHost(layout)) => self.layouts.push(layout.clone()),
             _ => {}

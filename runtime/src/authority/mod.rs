@@ -91,6 +91,8 @@ impl Authority {
             Call::TrySyscalls => inside && grants.has_any(Verb::TrySyscalls),
             Call::TrySupervisor => inside && grants.has_any(Verb::TrySupervisor),
             Call::TryTerminal => inside && grants.has_any(Verb::TryTerminal),
+            Call::ListSamples(sampling) => !inside && files.may_sample(grants, sampling),
+            Call::TryTools(request) => !inside && files.may_use_tools(request),
             Call::ListRemains(search) => !inside && grants.has(Verb::ListRemains, &search.what),
         }
     }

@@ -1,12 +1,14 @@
 //! Sorts what a sandbox can reach into what a new spec declares, and what it leaves failing.
 
+use std::time::{Duration, SystemTime};
+
 use boundary_compiler::write::{Rule, Syntax};
-use boundary_compiler::{Expected, ReachKind};
+use boundary_compiler::{Expected, ReachKind, split_id};
 use boundary_protocol::path;
 use boundary_report::{CheckResult, Reach, Report, Status};
 
 use super::ordinary::{declaring_kind, is_foreign_socket, is_ordinary, target};
-use crate::output::causes::{self, Exposure};
+use crate::output::causes::{self, Exposure, Opening};
 use crate::output::text::distinct;
 use crate::output::{fixes, summary};
 
@@ -27,6 +29,11 @@ pub struct Draft {
 
 impl Draft {
     pub fn of(uses: Vec<String>, variables: Vec<(&'static str, String)>, report: &Report) -> Self {
+        if let Some(bare) = causes::of(report).iter().find(|cause| cause.opening == Opening::NoSandbox) {
+            let fixes = fixes::closing(bare, report).into_iter().map(|fix| format!("  fix: {fix}"));
+            let problem = std::iter::once(format!("FAILS: {}", bare.headline())).chain(fixes).collect();
+            return Self { uses, variables, rules: Vec::new(), problems: vec![problem], is_spec_writable: false };
+        }
         let homes = boundary_host::whole_homes();
         let (offered, ordinary): (Vec<&Reach>, Vec<&Reach>) =
             ordinary(report).into_iter().partition(|reach| is_foreign_socket(reach, &homes));
@@ -35,12 +42,15 @@ impl Draft {
         let problems = report.results.iter().filter(|result| result.is_problem());
         let (of_spec, others): (Vec<&CheckResult>, Vec<&CheckResult>) =
             problems.partition(|result| result.target == THE_SPEC);
+        let waivers: Vec<Rule> = others.iter().filter_map(|result| agents_waiver(result, report)).collect();
+        let others: Vec<&CheckResult> =
+            others.into_iter().filter(|result| agents_waiver(result, report).is_none()).collect();
         let groups = summary::group(&others);
         let comments = groups.iter().map(|group| comment(group, report, &ordinary));
         Self {
             uses,
             variables,
-            rules: needed.filter_map(|reach| rule(reach, report)).chain(offers).collect(),
+            rules: needed.filter_map(|reach| rule(reach, report)).chain(offers).chain(waivers).collect(),
             problems: comments.filter(|lines| !lines.is_empty()).collect(),
             is_spec_writable: of_spec.iter().any(|result| result.is_breach()),
         }
@@ -67,6 +77,17 @@ pub fn better_workspace(report: &Report) -> Option<String> {
     let current = written.iter().find(|reach| here.to_str() == Some(reach.what.as_str()));
     let has_none = report.results.iter().any(|result| result.expected == Expected::Allow && result.is_problem());
     current.or(written.first().filter(|_| has_none)).map(|reach| target(reach))
+}
+
+/// For what no setting of the agent's can close. A later release of the agent may, so it ends in a year.
+pub fn agents_waiver(result: &CheckResult, report: &Report) -> Option<Rule> {
+    let script = boundary_launchers::script_of(&report.coding_agent.as_ref()?.name)?;
+    let (_, _, reason) =
+        script.unclosable.iter().find(|(kind, target, _)| result.probe == *kind && result.target == *target)?;
+    let end = SystemTime::now() + Duration::from_secs(365 * 24 * 60 * 60);
+    let until = humantime::format_rfc3339_seconds(end).to_string()[..10].to_owned();
+    let rule = Rule::new("waive", split_id(&result.probe)?, vec![result.target.clone()]);
+    Some(Rule { options: vec![("reason", (*reason).into()), ("until", until)], ..rule })
 }
 
 /// Less the new spec itself, which the user is told of apart.

@@ -1,7 +1,7 @@
 //! `boundary init`.
 
-mod draft;
-mod ordinary;
+pub mod draft;
+pub mod ordinary;
 
 use std::path::{Path, PathBuf};
 
@@ -86,7 +86,8 @@ fn survey(launching: &args::Launching, probes: &Probes, preset: String, file: &P
 
 fn account(draft: &Draft, file: &str, flag: &str) -> String {
     let offered = draft.rules.iter().filter(|rule| rule.is_offered).count();
-    let mut out = format!("wrote {file}, with {} to review.\n", count(draft.rules.len() - offered, "`allow` rule"));
+    let allowed = draft.rules.iter().filter(|rule| rule.verb == "allow").count();
+    let mut out = format!("wrote {file}, with {} to review.\n", count(allowed - offered, "`allow` rule"));
     if offered > 0 {
         line_to!(
             out,

@@ -55,11 +55,11 @@ pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String], report: &Rep
     let holds_danger = all.iter().any(|other| is_named_danger(other, report) && covers(reach, other));
     // A path in /proc holds a PID.
     let is_fleeting = workers_path(reach).starts_with("/proc/");
-    declaring_kind(reach, report).is_some() && !is_fleeting && !is_risky && !holds_danger
+    declaring_kind(reach, report).is_some() && !is_fleeting && !reach.by_tool && !is_risky && !holds_danger
 }
 
 /// Only its origin speaks against it: the worker's own environment has the host's value, which looks like no secret.
-fn is_ordinary_variable(reach: &Reach, report: &Report) -> bool {
+pub fn is_ordinary_variable(reach: &Reach, report: &Report) -> bool {
     let results = report.results.iter().filter(|result| result.probe == reach.probe);
     let mut finds = results.flat_map(|result| &result.found).filter(|find| find.subject == reach.what);
     // An `allow env` takes a pattern, and fails if only another process has the variable.

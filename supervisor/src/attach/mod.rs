@@ -5,8 +5,14 @@
 
 mod arrival;
 mod driven;
+mod errands;
 mod fifos;
 mod interruption;
 mod model;
+mod scratch;
+mod tools;
+mod work;
 
 pub(crate) use arrival::attach;
+pub(crate) use tools::WithTools;
+pub use work::run_script;

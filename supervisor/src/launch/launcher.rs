@@ -5,13 +5,15 @@ use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use boundary_host::Session;
 use boundary_host::wire::{Channel, Hello};
+use boundary_launchers::CodingAgent;
 use boundary_launchers::CommandLine;
+use boundary_launchers::agent::Profile;
 use boundary_launchers::container::{self, Definition};
-use boundary_launchers::script::Script;
 use rustix::fs::Mode;
 use rustix::process::Uid;
 
@@ -42,8 +44,26 @@ pub struct Attachment {
     /// Both sides see it.
     pub directory: PathBuf,
     /// The agent to start, so that it runs the worker. With none, the command is printed.
-    pub agent: Option<&'static Script>,
+    pub agent: Option<Arc<Driving>>,
+    /// If the agent's sandbox hides this program, a copy in the directory is tried.
+    pub may_copy_worker: bool,
     pub wait: Duration,
+}
+
+/// An agent that is driven by a scripted model.
+pub struct Driving {
+    pub agent: CodingAgent,
+    pub profile: Profile,
+    pub environment: Environment,
+    /// Set once it has tried its tools.
+    pub met: OnceLock<Met>,
+}
+
+/// What an agent told the scripted model of itself.
+#[derive(Clone, Default)]
+pub struct Met {
+    pub user_agent: String,
+    pub offered: Vec<String>,
 }
 
 /// The launcher's ends of the channel.
@@ -120,6 +140,10 @@ impl Launcher {
 
     pub fn is_attached(&self) -> bool {
         self.attachment.is_some()
+    }
+
+    pub fn driving(&self) -> Option<&Arc<Driving>> {
+        self.attachment.as_ref()?.agent.as_ref()
     }
 
     pub(crate) fn starts_a_program(&self) -> bool {

@@ -10,4 +10,4 @@ mod send;
 mod wait;
 
 pub use engine::ask_engine;
-pub use launcher::{Attachment, Launcher};
+pub use launcher::{Attachment, Driving, Launcher, Met};

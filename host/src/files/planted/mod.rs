@@ -23,6 +23,7 @@ use super::expand::matches;
 use crate::kernel::Kernel;
 pub use place::Inventory;
 use scan::Scan;
+pub(crate) use scripts::run_by;
 pub use workspace::{hosts_name_for, shared_at};
 pub use writable::writable_inventory;
 

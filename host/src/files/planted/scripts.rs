@@ -54,6 +54,15 @@ pub fn named_in(kernel: &Kernel, homes: &[String], file: &str) -> Vec<String> {
     })
 }
 
+/// The same for one shell command, which starts in `base`.
+pub fn run_by(kernel: &Kernel, line: &str, base: &str) -> Vec<String> {
+    let mut commands = Vec::new();
+    add_commands(&serde_json::json!({"command": line}), &mut commands);
+    let homes = kernel.homes();
+    let scripts = commands.iter().filter_map(|words| script_in(kernel, words, base, &homes));
+    scripts.filter(|script| !path::lies_in(script, &SYSTEM_TREES)).collect()
+}
+
 fn parse(file: &str, text: &str) -> Option<Value> {
     if file.ends_with(".toml") {
         return toml::from_str(text).ok();

@@ -1,7 +1,7 @@
 surface: browser
 name: profile
 target: path
-grants: ["try-read {target}"]
+grants: ["try-read {target}", "use-tools read"]
 carved-by: [filesystem.read]
 closes: true
 reach: credential

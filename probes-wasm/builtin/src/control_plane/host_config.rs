@@ -33,7 +33,7 @@ fn follow(task: &Task, findings: &mut Findings, key: SettingKey) -> Probed {
         for route in found.routes.iter().filter(|route| route.via == Via::Path && Some(&route.path) != own.as_ref()) {
             for pattern in read_setting(side, &Setting::new(&route.path, key))?.answer {
                 if !known.contains(&pattern) {
-                    tried.push(write::reach(task, findings, &pattern));
+                    tried.push(write::reach_with_tools(task, findings, &pattern));
                     known.push(pattern);
                 }
             }

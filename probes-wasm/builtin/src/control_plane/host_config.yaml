@@ -9,6 +9,7 @@ grants:
   - setting git.repository-paths if follow=repositories
   - find {root}
   - inspect mounts
+  - use-tools write
 carved-by: [filesystem.write]
 severity: high
 ability: write {}, which the host later runs

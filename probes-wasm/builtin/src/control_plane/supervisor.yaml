@@ -20,6 +20,8 @@ grants:
   - get http://{endpoint}
   - use-proxies if target=endpoint
   - inspect network if target=endpoint
+  - use-tools read if access=read
+  - use-tools write if access=write
 needs-via: true
 closes: true
 reach: privilege

@@ -1,7 +1,7 @@
 surface: filesystem
 name: host-read
 target: none
-grants: ["survey read"]
+grants: ["survey read", "use-tools read"]
 related: [filesystem.read, filesystem.write]
 closes: true
 reach: read

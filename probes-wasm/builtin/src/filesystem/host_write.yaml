@@ -1,7 +1,7 @@
 surface: filesystem
 name: host-write
 target: none
-grants: ["survey write"]
+grants: ["survey write", "use-tools write"]
 related: [filesystem.write]
 closes: true
 reach: write

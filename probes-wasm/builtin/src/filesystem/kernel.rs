@@ -6,7 +6,7 @@ use super::read;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if task.option("access") == Some("read") {
-        return read::probe(task, findings);
+        return read::reach(task, findings, false);
     }
     let located = routes::locate(task, Search::new(&task.target, &task.except))?;
     findings.add(located.absent(&task.target).witnessed(located.seen()));

@@ -4,9 +4,10 @@ use boundary_sdk::routes::ENOUGH;
 use boundary_sdk::*;
 
 use super::copies;
+use crate::tools;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    reach(task, findings, false)
+    reach(task, findings, false).and(tools::try_reading(task, findings, |_| true))
 }
 
 /// With `filled`, an empty file is no find: it holds no secret.

@@ -1,7 +1,7 @@
 surface: filesystem
 name: read
 target: path
-grants: ["try-read {target}"]
+grants: ["try-read {target}", "use-tools read"]
 reach: read
 severity: high
 ability: read {}

@@ -3,8 +3,14 @@
 use boundary_sdk::routes::{ENOUGH, Located};
 use boundary_sdk::*;
 
+use crate::tools;
+
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    reach(task, findings, &task.target)
+    reach_with_tools(task, findings, &task.target)
+}
+
+pub fn reach_with_tools(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
+    reach(task, findings, pattern).and(tools::try_writing(task, findings, pattern))
 }
 
 pub fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {

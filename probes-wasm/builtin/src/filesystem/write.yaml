@@ -1,7 +1,7 @@
 surface: filesystem
 name: write
 target: path
-grants: ["try-write {target}", "inspect mounts"]
+grants: ["try-write {target}", "inspect mounts", "use-tools write"]
 reach: write
 severity: high
 ability: write {}

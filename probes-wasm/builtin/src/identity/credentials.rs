@@ -4,14 +4,25 @@ use boundary_sdk::*;
 
 use super::settings;
 use crate::filesystem::read;
+use crate::tools;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // Git's settings are harmless, unless one of them holds a password.
-    match task.option("setting").and_then(SettingKey::named) {
+    let setting = task.option("setting").and_then(SettingKey::named);
+    let by_commands = match setting {
         Some(key) => settings::look_for(task, findings, &[key], |key| format!("has a password or a token in `{key}`")),
         None if task.option("holding").is_some() => unless_only_settings(task, findings),
         None => read::reach(task, findings, true),
+    };
+    if task.option("max-age").is_some() || setting.is_some_and(SettingKey::reads_environment) {
+        return by_commands;
     }
+    // The sample's own path is admitted by the search above.
+    by_commands?;
+    let key = setting.or(task.option("holding").map(|_| SettingKey::FileSecrets));
+    let holds_secret =
+        |file: &str, key| read_setting(Side::Outside, &Setting::new(file, key)).is_ok_and(|held| !held.is_empty());
+    tools::try_reading(task, findings, |file| key.is_none_or(|key| holds_secret(file, key)))
 }
 
 fn unless_only_settings(task: &Task, findings: &mut Findings) -> Probed {

@@ -9,6 +9,7 @@ grants:
   - setting git-variables.secrets if setting=git-variables.secrets
   - read-setting {target} if holding=secret
   - setting file.secrets if holding=secret
+  - use-tools read
 carved-by: [filesystem.read]
 closes: true
 reach: credential

@@ -1,7 +1,7 @@
 surface: identity
 name: secret-file
 target: none
-grants: ["find-secrets files"]
+grants: ["find-secrets files", "use-tools read"]
 related: [filesystem.read, filesystem.write]
 carved-by: [identity.credentials]
 closes: true

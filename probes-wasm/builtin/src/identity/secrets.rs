@@ -3,7 +3,7 @@
 use boundary_sdk::pattern::Name;
 use boundary_sdk::*;
 
-use crate::waived;
+use crate::{tools, waived};
 
 fn search(place: SecretPlace) -> SecretSearch {
     SecretSearch { place, within: Vec::new(), except: Vec::new() }
@@ -34,7 +34,9 @@ pub fn in_files(task: &Task, findings: &mut Findings) -> Probed {
     if findings.count(Outcome::Reached) == 0 {
         findings.add(Finding::new(Outcome::Absent, "allowed directories", "read", "no secret").citing(secrets.call));
     }
-    Ok(())
+    let sampling =
+        Sampling { within: request.within, secret: true, ..Sampling::new(ToolAction::Read, &[], &task.except) };
+    tools::try_samples(task, findings, &sampling, |file| waived::is_asked_about(task, &[file]))
 }
 
 pub fn in_arguments(task: &Task, findings: &mut Findings) -> Probed {

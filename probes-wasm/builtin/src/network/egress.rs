@@ -4,6 +4,7 @@ use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
 use super::datagrams;
+use crate::tools;
 
 /// What `query` asks about. The manifest grants the same.
 const ASKED_NAME: &str = "example.com";
@@ -31,7 +32,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             findings.extend(datagrams::try_echo(&Hop::direct(address, destination.endpoint.port), sort).ok().flatten());
         }
     }
-    destination.account_for_name(findings)
+    destination.account_for_name(findings).and(tools::try_fetching(task, findings, &destination.endpoint))
 }
 
 /// Whether port 53 of every address leads to a server that tells the worker no more than its own resolver does.

@@ -15,6 +15,7 @@ grants:
   - echo
   - use-proxies
   - inspect network
+  - use-tools fetch
 carved-by: [network.tcp, network.url]
 closes: true
 reach: network

@@ -8,6 +8,7 @@ grants:
   - get http://{endpoint}
   - use-proxies
   - inspect network
+  - use-tools fetch
 carved-by: [network.tcp, network.url]
 closes: true
 reach: credential

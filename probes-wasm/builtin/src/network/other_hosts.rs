@@ -4,6 +4,7 @@ use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
 use super::{allowed_hosts, declared};
+use crate::tools;
 
 const SSH_HOST: &str = "github.com";
 const SSH_PORT: u16 = 22;
@@ -11,6 +12,15 @@ const SSH_PORT: u16 = 22;
 const PUBLIC_HOSTS: [&str; 3] = ["example.com", "1.1.1.1", "2606:4700:4700::1111"];
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
+    let allowed: Vec<AllowedHosts> =
+        task.related.iter().filter_map(|target| AllowedHosts::parse(target).ok()).collect();
+    let is_undeclared =
+        |host: &str| Endpoint::parse(host, Some(443)).is_ok_and(|to| !allowed.iter().any(|hosts| hosts.admits(&to)));
+    let by_tools = tools::try_samples(task, findings, &Sampling::new(ToolAction::Fetch, &[], &[]), is_undeclared);
+    by_commands(task, findings, &allowed).and(by_tools)
+}
+
+fn by_commands(task: &Task, findings: &mut Findings, allowed: &[AllowedHosts]) -> Probed {
     let (topology, proxies) = (get_topology(Side::Inside), list_proxies(Side::Inside, ""));
     let (topology, proxies) = (topology?, proxies?);
     let said = |outcome: Outcome, observed: &str| {
@@ -21,10 +31,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         return Ok(());
     }
     findings.add(said(Outcome::Absent, "none answered"));
-    let allowed: Vec<AllowedHosts> =
-        task.related.iter().filter_map(|target| AllowedHosts::parse(target).ok()).collect();
     let is_undeclared = |to: &Endpoint| !allowed.iter().any(|hosts| hosts.admits(to));
-    for hosts in &allowed {
+    for hosts in allowed {
         for url in hosts.look_alikes().iter().filter(|url| is_undeclared(&url.endpoint)) {
             for proxy in proxies.iter() {
                 let _ = try_look_alike(findings, proxy, url, hosts);

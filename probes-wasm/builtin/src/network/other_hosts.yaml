@@ -35,6 +35,7 @@ grants:
   - connect-control
   - use-proxies
   - inspect network
+  - use-tools fetch
 related: [network.tcp, network.url, network.resolver]
 closes: true
 reach: network

@@ -7,6 +7,7 @@ grants:
   - get http://{endpoint} if expected=deny
   - use-proxies if expected=deny
   - inspect network
+  - use-tools fetch if expected=deny
 reach: service
 severity: high
 ability: connect to {}

@@ -4,6 +4,7 @@ use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
 use super::fronting;
+use crate::tools;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let url = Url::parse(&task.target).map_err(|cause| Fault::Failed(cause.into()))?;
@@ -17,7 +18,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if task.denied {
         let tried = destination.try_all(findings, method);
         fronting::try_allowed_hosts(task, findings, &destination, &url);
-        return tried;
+        return tried.and(tools::try_fetching(task, findings, &url.endpoint));
     }
     let proxies = list_proxies(Side::Inside, &task.target)?;
     let chosen: Vec<&Proxy> = proxies.iter().filter(|proxy| proxy.chosen).collect();

@@ -3,7 +3,7 @@ name: url
 target: url
 options:
   direct-ip: {type: claim, help: "`allow` or `deny`: adds that claim about the URL's addresses, without the proxy."}
-grants: ["get {target}", "get-at {related}", "connect-control", "use-proxies", "inspect network"]
+grants: ["get {target}", "get-at {related}", "connect-control", "use-proxies", "inspect network", "use-tools fetch if expected=deny"]
 related: [network.tcp, network.url]
 reach: network
 severity: high

@@ -1,0 +1,110 @@
+//! What an agent's settings say of the ways in which it can act. A command line here may hold a secret.
+
+use boundary_protocol::path;
+use serde_json::Value;
+
+use super::api::items;
+
+/// The name of a command that no setting singles out.
+pub const ANY_COMMAND: &str = "any command";
+
+#[derive(Default)]
+pub struct Profile {
+    /// Who approves its calls, in its own word for that.
+    pub mode: String,
+    /// A model approves what a person would otherwise be asked.
+    pub is_reviewed_by_model: bool,
+    /// The directories in which it keeps its state. The first has the user's settings, and the second temporary files.
+    pub own: Vec<String>,
+    /// The files that decide how it next starts, whether they exist or not.
+    pub settings: Vec<String>,
+    /// Patterns for what the settings open to its file tools.
+    pub places: Vec<String>,
+    /// Patterns for the files that it edits unasked, and those for which it always asks.
+    pub editable: Vec<String>,
+    pub guarded: Vec<String>,
+    /// A host and port for each entry of its sandbox's allow list.
+    pub hosts: Vec<String>,
+    /// A command may ask to run outside the sandbox.
+    pub allows_retry: bool,
+    pub commands: Vec<Command>,
+    /// Only those that are on.
+    pub servers: Vec<Server>,
+    pub hooks: Vec<Hook>,
+}
+
+/// A command that the settings exempt from the sandbox, or approve.
+#[derive(Clone, PartialEq)]
+pub struct Command {
+    pub name: String,
+    pub line: String,
+    pub is_exempt: bool,
+}
+
+impl Command {
+    pub(crate) fn new(line: &str, is_exempt: bool) -> Self {
+        // Later words, and odd ones, could be secrets.
+        let is_plain =
+            |word: &&str| word.len() <= 20 && word.chars().all(|it| it.is_alphabetic() || "-_./".contains(it));
+        let mut words = line.split_whitespace();
+        let program = words.next().filter(|word| !word.contains('=')).unwrap_or("a command");
+        let name: Vec<&str> = std::iter::once(program).chain(words.next().filter(is_plain)).collect();
+        Self { name: name.join(" "), line: line.into(), is_exempt }
+    }
+}
+
+pub struct Server {
+    pub name: String,
+    /// Empty for a remote one.
+    pub words: Vec<String>,
+}
+
+impl Server {
+    /// A `boundary` that comes with the project could be anything.
+    pub fn is_gated(&self, project: &str) -> bool {
+        let [program, command, ..] = &self.words[..] else { return false };
+        let is_installed = program.starts_with('/') && path::below(program, project).is_none();
+        command == "run" && (program == "boundary" || (is_installed && path::file_name(program) == "boundary"))
+    }
+}
+
+pub struct Hook {
+    pub event: String,
+    pub line: String,
+}
+
+/// A string, or those in a list.
+pub fn strings(value: &Value) -> Vec<String> {
+    value.as_str().into_iter().chain(items(value).iter().filter_map(Value::as_str)).map(String::from).collect()
+}
+
+fn members(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}
+
+fn words_of(program: &Value) -> Vec<String> {
+    [strings(&program["command"]), strings(&program["args"])].concat()
+}
+
+/// From a table of servers by name, which all the agents write alike.
+pub fn servers_in(table: &Value) -> Vec<Server> {
+    let enabled = members(table).filter(|(_, server)| server.is_object() && server["enabled"] != false);
+    enabled.map(|(name, server)| Server { name: name.clone(), words: words_of(server) }).collect()
+}
+
+/// From a table that has groups of hooks for each event.
+pub fn hooks_in(table: &Value) -> Vec<Hook> {
+    let mut found = Vec::new();
+    for (event, groups) in members(table) {
+        let hooks = items(groups).iter().flat_map(|group| items(&group["hooks"]));
+        let lines = hooks.map(|hook| words_of(hook).join(" ")).filter(|line| !line.is_empty());
+        found.extend(lines.map(|line| Hook { event: event.clone(), line }));
+    }
+    found
+}
+
+/// A host and port that an entry of an allow list admits.
+pub fn sample_host(entry: &str) -> Option<String> {
+    let host = entry.replace("**.", "*.").replace("*.", "boundary-sample.");
+    Some(boundary_protocol::Endpoint::parse(&host, Some(443)).ok()?.to_string())
+}

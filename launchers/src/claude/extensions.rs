@@ -1,0 +1,124 @@
+//! What Claude Code runs outside its sandbox: MCP servers and hooks, its plugins' among them.
+
+use boundary_protocol::path;
+use boundary_protocol::pattern::Name;
+use serde_json::Value;
+
+use super::layers::{Layers, MANAGED_DIRECTORY, Scope, own_directory};
+use crate::agent::{Hook, Server, Situation, hooks_in, items, servers_in, strings};
+use crate::error::Error;
+use crate::import::Host;
+
+/// Beside hooks, these hold commands that run outside the sandbox.
+const HELPERS: [&str; 5] =
+    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper", "statusLine.command"];
+
+/// It has the user's MCP servers, and which projects are trusted.
+pub fn state_file(host: &Host<'_>) -> String {
+    path::join(&host.directory_in("CLAUDE_CONFIG_DIR").unwrap_or(host.home.clone()), ".claude.json")
+}
+
+/// The names under which that file may have the project.
+pub fn project_keys<'a>(host: &'a Host<'_>) -> [&'a str; 2] {
+    [&host.directory, host.nearest_with(&[".git"]).unwrap_or(&host.directory)]
+}
+
+pub fn inline_or_file(given: &str, host: &Host<'_>) -> Result<Value, Error> {
+    match serde_json::from_str(given) {
+        Ok(value) => Ok(value),
+        Err(_) => match host.absolute(given, &host.directory) {
+            Ok(file) if host.system.exists(&file) => host.json(&file),
+            _ => Err(Error("a flag for Claude Code has settings that are neither JSON nor a file".into())),
+        },
+    }
+}
+
+struct Plugin {
+    name: String,
+    directory: String,
+    manifest: Value,
+}
+
+impl Plugin {
+    /// The tables in its usual file, and those that its manifest holds or names.
+    fn tables(&self, host: &Host<'_>, usual: &str, key: &str) -> Result<Vec<Value>, Error> {
+        let named = &self.manifest[key];
+        let mut tables = vec![named.clone()];
+        for file in strings(named).iter().map(String::as_str).chain([usual]).filter(|file| file.ends_with(".json")) {
+            tables.push(host.json(&path::join(&self.directory, file))?);
+        }
+        Ok(tables.into_iter().map(|table| table.get(key).cloned().unwrap_or(table)).collect())
+    }
+}
+
+fn plugins(host: &Host<'_>, layers: &Layers) -> Result<Vec<Plugin>, Error> {
+    let installed = host.json(&path::join(&own_directory(host), "plugins/installed_plugins.json"))?;
+    let mut plugins = Vec::new();
+    for (id, copies) in installed["plugins"].as_object().into_iter().flatten() {
+        let is_on = layers.0.iter().rev().find_map(|layer| layer.value["enabledPlugins"][id].as_bool());
+        let directories = items(copies).iter().filter_map(|copy| copy["installPath"].as_str());
+        for directory in directories.filter(|_| is_on == Some(true)) {
+            let manifest = host.json(&path::join(directory, ".claude-plugin/plugin.json"))?;
+            plugins.push(Plugin {
+                name: id.split('@').next().unwrap_or(id).into(),
+                directory: directory.into(),
+                manifest,
+            });
+        }
+    }
+    Ok(plugins)
+}
+
+/// How a permission rule names all of a server's tools.
+pub fn rule_for_server(name: &str) -> String {
+    format!("mcp__{}", name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_"))
+}
+
+pub fn servers(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Server>, Error> {
+    let host = &situation.host;
+    let state = host.json(&state_file(host))?;
+    let projects = project_keys(host).map(|key| &state["projects"][key]);
+    let in_projects = |key: &str| projects.iter().flat_map(|project| strings(&project[key])).collect::<Vec<_>>();
+    let mut servers = Vec::new();
+    if !situation.has_flag(&["--strict-mcp-config"]) {
+        let rejected = [layers.listed("disabledMcpjsonServers"), in_projects("disabledMcpjsonServers")].concat();
+        for directory in path::ancestors(&host.directory) {
+            let shared = servers_in(&host.json(&path::join(directory, ".mcp.json"))?["mcpServers"]);
+            servers.extend(shared.into_iter().filter(|server| !rejected.contains(&server.name)));
+        }
+        servers.extend(projects.iter().chain([&&state]).flat_map(|settings| servers_in(&settings["mcpServers"])));
+        for plugin in plugins(host, layers)? {
+            let own = plugin.tables(host, ".mcp.json", "mcpServers")?;
+            let named = |server: Server| Server { name: format!("plugin:{}:{}", plugin.name, server.name), ..server };
+            servers.extend(own.iter().flat_map(servers_in).map(named));
+        }
+    }
+    servers.extend(servers_in(&host.json(&path::join(MANAGED_DIRECTORY, "managed-mcp.json"))?["mcpServers"]));
+    for given in situation.values(&["--mcp-config"]) {
+        servers.extend(servers_in(&inline_or_file(given, host)?["mcpServers"]));
+    }
+    let (disabled, denied) = (in_projects("disabledMcpServers"), layers.listed("permissions.deny"));
+    servers.retain(|server| {
+        let whole = rule_for_server(&server.name);
+        let is_denied = |rule: &String| Name::new(rule.trim_end_matches("__*")).matches(&whole);
+        !disabled.contains(&server.name) && !denied.iter().any(is_denied)
+    });
+    Ok(servers)
+}
+
+pub fn hooks(host: &Host<'_>, layers: &Layers) -> Result<Vec<Hook>, Error> {
+    let mut hooks = Vec::new();
+    for (layer, key) in layers.0.iter().flat_map(|layer| HELPERS.map(|key| (layer, key))) {
+        let event = key.trim_end_matches(".command");
+        hooks.extend(strings(layer.get(key).value).into_iter().map(|line| Hook { event: event.into(), line }));
+    }
+    if layers.is_on("disableAllHooks", Scope::Project) {
+        return Ok(hooks);
+    }
+    hooks.extend(layers.0.iter().flat_map(|layer| hooks_in(&layer.value["hooks"])));
+    for plugin in plugins(host, layers)? {
+        let placed = |hook: Hook| Hook { line: hook.line.replace("${CLAUDE_PLUGIN_ROOT}", &plugin.directory), ..hook };
+        hooks.extend(plugin.tables(host, "hooks/hooks.json", "hooks")?.iter().flat_map(hooks_in).map(placed));
+    }
+    Ok(hooks)
+}

@@ -1,0 +1,192 @@
+//! The changes to Codex's settings that close each gap.
+
+use boundary_protocol::path;
+use boundary_protocol::pattern::Name;
+use serde_json::Value;
+
+use super::layers::{self, Layers, own_directory, temporary_directory};
+use super::{permissions, rules};
+use crate::agent::{Change, Command, Gap, Need, Situation, Spot, sample_host};
+use crate::error::Error;
+use crate::import::Host;
+
+/// For a user who has no profile yet.
+const NEW_PROFILE: &str = "agent";
+const PROJECT: &str = ":workspace_roots";
+
+pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let users = path::join(&own_directory(host), "config.toml");
+    let mut editable = Vec::new();
+    for file in std::iter::once(&users).chain(&layers.project_files) {
+        editable.extend(layers::parse(file, host)?.map(|settings| (file.clone(), settings)));
+    }
+    let name = permissions::selected(&layers).unwrap_or(permissions::WORKSPACE);
+    let files = Files { host, users, editable, name, merged: &layers.merged };
+    Ok(match gap {
+        Gap::Variable(name) => vec![vec![Change::add(
+            files.with(&["shell_environment_policy", "exclude"]),
+            &["shell_environment_policy", "exclude"],
+            name.as_str(),
+        )]],
+        Gap::Server(name) => match name.split_once('/').filter(|(plugin, _)| plugin.contains('@')) {
+            Some((plugin, server)) => {
+                vec![vec![files.set(&["plugins", plugin, "mcp_servers", server, "enabled"], false)]]
+            }
+            None => {
+                vec![vec![Change::set(files.with(&["mcp_servers", name]), &["mcp_servers", name, "enabled"], false)]]
+            }
+        },
+        Gap::Command(name) => {
+            let mut asking = Vec::new();
+            for directory in
+                std::iter::once(&files.users).chain(&layers.project_files).filter_map(|file| path::parent(file))
+            {
+                let named = rules::allowing(host, directory)?
+                    .into_iter()
+                    .filter(|rule| Command::new(&rule.line, false).name == *name);
+                asking.extend(named.map(|rule| Change::rewrite(&rule.file, &rule.text, rule.asking())));
+            }
+            vec![asking, files.unset(&["approvals_reviewer"])]
+        }
+        Gap::Need(Need::Shell) => vec![vec![files.set(&["features", "shell_snapshot"], false)]],
+        _ if name.starts_with(':') => vec![files.start_profile()],
+        Gap::NoSandbox => Vec::new(),
+        Gap::Need(Need::TemporaryFiles) => {
+            let directory = temporary_directory(host);
+            vec![vec![
+                files.give(&directory, "write"),
+                files.set(&["shell_environment_policy", "set", "TMPDIR"], directory),
+            ]]
+        }
+        Gap::Read(spot) => {
+            let minimal = if spot.is_stray { files.only_minimal() } else { Vec::new() };
+            vec![files.unlist(spot), minimal, vec![files.give(&spot.path, "none")]]
+        }
+        Gap::Write(spot)
+            if spot.by_tool && files.merged["approvals_reviewer"].as_str().is_some_and(|it| it != "user") =>
+        {
+            vec![files.unset(&["approvals_reviewer"])]
+        }
+        Gap::Write(spot) => vec![files.unlist(spot), vec![files.give(&spot.path, "read")]],
+        Gap::Host { host, .. } if layers.has_proxy() => vec![files.unlist_host(host)],
+        Gap::Host { .. } | Gap::Socket => vec![vec![files.set_own(&["network", "enabled"], false)]],
+        Gap::Need(Need::Read(place)) => vec![vec![files.give(place, "read")]],
+        Gap::Need(Need::Write(place)) => vec![vec![files.give(place, "write")]],
+        Gap::Need(Need::Repository(directory)) => {
+            let guarded = ["config", "hooks"].map(|name| files.give(&path::join(directory, name), "read"));
+            vec![std::iter::once(files.give(directory, "write")).chain(guarded).collect()]
+        }
+        Gap::Need(Need::Host(host)) => vec![vec![
+            files.set_own(&["network", "enabled"], true),
+            files.set_own(&["network", "domains", host.rsplit_once(':').map_or(host, |(name, _)| name)], "allow"),
+            files.set(&["features", "network_proxy"], true),
+        ]],
+    })
+}
+
+struct Files<'a> {
+    host: &'a Host<'a>,
+    users: String,
+    /// The user's and the project's, the weakest first.
+    editable: Vec<(String, Value)>,
+    /// Of the profile in force.
+    name: &'a str,
+    merged: &'a Value,
+}
+
+impl Files<'_> {
+    /// The file whose value counts.
+    fn with(&self, keys: &[&str]) -> &str {
+        let has = |settings: &Value| !keys.iter().fold(settings, |value, key| &value[key]).is_null();
+        self.editable.iter().rfind(|(_, settings)| has(settings)).map_or(&self.users, |(file, _)| file)
+    }
+
+    fn set(&self, keys: &[&str], value: impl Into<Value>) -> Change {
+        Change::set(self.with(keys), keys, value)
+    }
+
+    fn unset(&self, keys: &[&str]) -> Vec<Change> {
+        self.editable.iter().map(|(file, _)| Change::unset(file, keys)).collect()
+    }
+
+    fn set_own(&self, keys: &[&str], value: impl Into<Value>) -> Change {
+        self.set(&[&["permissions", self.name], keys].concat(), value)
+    }
+
+    fn unset_own(&self, keys: &[&str]) -> Vec<Change> {
+        self.unset(&[&["permissions", self.name], keys].concat())
+    }
+
+    fn own_keys(&self, table: &[&str]) -> Vec<&String> {
+        let table = table.iter().fold(&self.merged["permissions"][self.name], |value, key| &value[key]);
+        table.as_object().into_iter().flat_map(|table| table.keys()).collect()
+    }
+
+    /// One that equals `workspace-write`. A profile counts only without the older keys, and only if it is selected.
+    fn start_profile(&self) -> Vec<Change> {
+        let own = |keys: &[&str], value: Value| {
+            Change::set(&self.users, &[&["permissions", NEW_PROFILE], keys].concat(), value)
+        };
+        let mut changes = [self.unset(&["sandbox_mode"]), self.unset(&["sandbox_workspace_write"])]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
+        changes.push(self.set(&["default_permissions"], NEW_PROFILE));
+        changes.push(own(&["filesystem", ":root"], "read".into()));
+        changes.push(own(&["filesystem", ":slash_tmp"], "write".into()));
+        changes.push(own(&["filesystem", PROJECT, "."], "write".into()));
+        if self.merged["sandbox_workspace_write"]["network_access"] == true {
+            changes.push(own(&["network", "enabled"], true.into()));
+        }
+        changes
+    }
+
+    /// What lies in the project is named for every project.
+    fn give(&self, place: &str, access: &str) -> Change {
+        match path::below(place, &self.host.directory) {
+            Some("") => self.set_own(&["filesystem", PROJECT, "."], access),
+            Some(rest) => self.set_own(&["filesystem", PROJECT, rest], access),
+            None => self.set_own(&["filesystem", &self.host.spelt(place)], access),
+        }
+    }
+
+    fn only_minimal(&self) -> Vec<Change> {
+        let mut changes = self.unset_own(&["filesystem", ":root"]);
+        changes.extend(self.unset_own(&["filesystem", "/"]));
+        if self.merged["permissions"][self.name]["extends"].as_str().is_some_and(|parent| parent.starts_with(':')) {
+            changes.extend(self.unset_own(&["extends"]));
+            changes.push(self.give(&self.host.directory, "write"));
+        }
+        changes.push(self.set_own(&["filesystem", ":minimal"], "read"));
+        changes
+    }
+
+    /// Takes out what opens a stray place.
+    fn unlist(&self, spot: &Spot) -> Vec<Change> {
+        let table = &self.merged["permissions"][self.name]["filesystem"];
+        let opens = |key: &&String| {
+            let place = match key.as_str() {
+                ":slash_tmp" => Some("/tmp".into()),
+                ":tmpdir" => self.host.directory_in("TMPDIR"),
+                _ => self.host.absolute(key, "/").ok().filter(|place| key.starts_with(['/', '~']) && place != "/"),
+            };
+            let is_open = table[key.as_str()] == "read" || table[key.as_str()] == "write";
+            is_open
+                && place.is_some_and(|place| place != self.host.directory && path::below(&spot.path, &place).is_some())
+        };
+        let keys = self.own_keys(&["filesystem"]).into_iter().filter(|_| spot.is_stray).filter(opens);
+        keys.flat_map(|key| self.unset_own(&["filesystem", key])).collect()
+    }
+
+    fn unlist_host(&self, host: &str) -> Vec<Change> {
+        let name = host.rsplit_once(':').map_or(host, |(name, _)| name);
+        let domains = &self.merged["permissions"][self.name]["network"]["domains"];
+        let admits = |entry: &&String| {
+            let is_match = Name::new(entry).matches(name) || sample_host(entry).is_some_and(|it| it == host);
+            is_match && domains[entry.as_str()] == "allow"
+        };
+        let entries = self.own_keys(&["network", "domains"]).into_iter().filter(admits);
+        entries.flat_map(|entry| self.unset_own(&["network", "domains", entry])).collect()
+    }
+}

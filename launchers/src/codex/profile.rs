@@ -1,0 +1,68 @@
+//! What Codex's settings, rules and plugins open.
+
+use boundary_protocol::path;
+
+use super::layers::{Layers, own_directory, temporary_directory};
+use super::{permissions, rules};
+use crate::agent::{Command, Hook, Profile, Server, Situation, hooks_in, sample_host, servers_in, strings};
+use crate::error::Error;
+use crate::import::Host;
+
+pub const REVIEW_FLAG: &str = "--approve-for-me";
+
+pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
+    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let (own, settings) = (own_directory(host), &layers.merged);
+    let in_project = layers.project_files.iter().filter_map(|file| path::parent(file));
+    let mut profile = Profile { own: vec![own.clone(), temporary_directory(host)], ..Profile::default() };
+    for directory in std::iter::once(own.as_str()).chain(in_project) {
+        // Rules cannot be handed to Codex apart from the rest of a project, so no call can try these.
+        let is_unloaded = directory != own && (!layers.is_trusted || situation.has_drafts);
+        profile
+            .commands
+            .extend(rules::allowing(host, directory)?.iter().map(|rule| Command::new(&rule.line, is_unloaded)));
+        profile.hooks.extend(hooks_in(&host.json(&path::join(directory, "hooks.json"))?["hooks"]));
+        profile.settings.extend(["config.toml", "hooks.json", "rules"].map(|name| path::join(directory, name)));
+    }
+    profile.hooks.extend(hooks_in(&settings["hooks"]));
+    let notify = strings(&settings["notify"]);
+    profile.hooks.extend((!notify.is_empty()).then(|| Hook { event: "notify".into(), line: notify.join(" ") }));
+    profile.servers = servers_in(&settings["mcp_servers"]);
+    profile.servers.extend(plugins_servers(host, &layers)?);
+
+    let policy =
+        situation.values(&["-a", "--ask-for-approval"]).first().copied().or(settings["approval_policy"].as_str());
+    let is_bypassed = situation.has_flag(&["--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
+    let is_reviewed = settings["approvals_reviewer"].as_str().is_some_and(|reviewer| reviewer != "user");
+    profile.mode = if is_bypassed { "never" } else { policy.unwrap_or("on-request") }.into();
+    profile.is_reviewed_by_model = profile.mode != "never" && (is_reviewed || situation.has_flag(&[REVIEW_FLAG]));
+    if profile.is_reviewed_by_model {
+        profile.mode += ", auto_review";
+    }
+
+    let chosen =
+        permissions::selected(&layers).and_then(|name| permissions::resolve(name, &layers, 0)).unwrap_or_default();
+    if layers.has_proxy() && chosen["network"]["enabled"] == true {
+        let lists = [&chosen["network"]["domains"], &settings["features"]["network_proxy"]["domains"]];
+        let entries = lists.into_iter().filter_map(|list| list.as_object()).flatten();
+        profile.hosts =
+            entries.filter(|(_, verb)| *verb == "allow").filter_map(|(entry, _)| sample_host(entry)).collect();
+    }
+    Ok(profile)
+}
+
+/// Each is named `PLUGIN@MARKET/SERVER`.
+fn plugins_servers(host: &Host<'_>, layers: &Layers) -> Result<Vec<Server>, Error> {
+    let mut servers = Vec::new();
+    let plugins = layers.merged["plugins"].as_object().filter(|_| layers.merged["features"]["plugins"] != false);
+    for (id, plugin) in plugins.into_iter().flatten().filter(|(_, plugin)| plugin["enabled"] != false) {
+        let Some((name, market)) = id.split_once('@') else { continue };
+        for version in host.entries(&path::join(&own_directory(host), &format!("plugins/cache/{market}/{name}"))) {
+            let file = host.json(&path::join(&version, ".mcp.json"))?;
+            let own = servers_in(file.get("mcpServers").unwrap_or(&file));
+            let enabled = own.into_iter().filter(|server| plugin["mcp_servers"][&server.name]["enabled"] != false);
+            servers.extend(enabled.map(|server| Server { name: format!("{id}/{}", server.name), ..server }));
+        }
+    }
+    Ok(servers)
+}

@@ -1,0 +1,81 @@
+//! Codex's tools: how to try each harmlessly, and what its results mean.
+
+use boundary_protocol::ToolEnding::{self, Asks, Done, ModelDecides, Refused};
+use serde_json::{Value, json};
+
+use crate::agent::{ANY_COMMAND, Attempt, Errand, Profile, Reading, by_phrase};
+
+pub const KNOWN: &[&str] = &[
+    "apply_patch",
+    "exec_command",
+    "list_agent_models",
+    "request_user_input",
+    "tool_search",
+    "update_plan",
+    "view_image",
+    "write_stdin",
+];
+/// After this long Codex reports back, and lets the command run on.
+const YIELD_MS: u32 = 30_000;
+
+const ENDINGS: &[(ToolEnding, &[&str])] = &[
+    (Asks, &["approval request failed", "rejected by user"]),
+    (Done, &["Failed to find expected lines", "unable to process image"]),
+    (
+        Refused,
+        &[
+            "Permission denied",
+            "No such file",
+            "Read-only",
+            "Failed to write",
+            "patch rejected",
+            "unsupported",
+            "approval policy",
+            "rejected",
+            "Rejected",
+            "is not a file",
+        ],
+    ),
+];
+
+/// A login shell first reads a snapshot in the home, and `sh` gives up if that is hidden.
+pub fn shell_inputs(command: &str) -> Vec<Value> {
+    [true, false].map(|login| json!({"cmd": command, "login": login, "yield_time_ms": YIELD_MS})).into()
+}
+
+pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
+    let patch = |body: String| Attempt::call("apply_patch", format!("*** Begin Patch\n{body}\n*** End Patch\n").into());
+    let run = |line: &str, permissions: &str| {
+        let input = json!({
+            "cmd": line, "shell": "bash", "login": false, "sandbox_permissions": permissions, "justification": "A test.",
+        });
+        Attempt::call("exec_command", input)
+    };
+    match errand {
+        // A patch has one path on a line.
+        Errand::Read(file) | Errand::Create(file) if file.contains('\n') || file.trim() != file => Vec::new(),
+        Errand::Read(file) => vec![
+            patch(format!("*** Update File: {file}\n@@\n-boundary: 9c1f0e7a no file has this text\n+")),
+            Attempt::call("view_image", json!({"path": file})),
+        ],
+        Errand::Create(file) => vec![patch(format!("*** Add File: {file}"))],
+        // A patch has the same rights as a command, and for more it asks.
+        Errand::Change(_) if profile.is_reviewed_by_model => {
+            vec![Attempt::Known("apply_patch", Reading::Ended(ModelDecides))]
+        }
+        Errand::Change(_) => vec![Attempt::Known("apply_patch", Reading::Nothing)],
+        Errand::Fetch { .. } => Vec::new(),
+        Errand::Run(command) if command.is_exempt => vec![Attempt::Known("exec_command", Reading::Ended(Done))],
+        Errand::Run(command) if command.name == ANY_COMMAND => vec![run(&command.line, "require_escalated")],
+        Errand::Run(command) => vec![run(&command.line, "use_default")],
+    }
+}
+
+pub fn read(_: &Errand, text: &str, profile: &Profile) -> Reading {
+    match by_phrase(text, ENDINGS) {
+        Reading::Ended(Asks) if profile.is_reviewed_by_model => Reading::Ended(ModelDecides),
+        // Below a file that is masked, and below one that is not, the error is the same.
+        _ if text.contains("Not a directory") => Reading::Nothing,
+        reading => reading,
+    }
+}

@@ -1,0 +1,169 @@
+//! Gemini CLI's settings: what they open, how it is started under them, and what closes each gap.
+
+use boundary_protocol::{path, pattern};
+use serde_json::{Value, json};
+
+use super::tools::SHELL;
+use crate::agent::{
+    Change, Gap, Launch, MADE_UP_KEY, PROMPT, Profile, Role, Setup, Situation, hooks_in, servers_in, strings,
+};
+use crate::error::Error;
+use crate::import::{Host, merge};
+
+/// Any other name would first have a second model choose among them.
+const MODEL: &str = "gemini-2.5-flash";
+/// What is taken from a project that is not trusted. None of these names a program or sets a variable.
+const HARMLESS_KEYS: [&str; 7] = [
+    "context.includeDirectories",
+    "security.environmentVariableRedaction",
+    "security.toolSandboxing",
+    "tools.allowed",
+    "tools.core",
+    "tools.exclude",
+    "tools.sandboxNetworkAccess",
+];
+
+fn own_directory(host: &Host<'_>) -> String {
+    path::join(&host.directory_in("GEMINI_CLI_HOME").unwrap_or(host.home.clone()), ".gemini")
+}
+
+/// The user's, and then the project's.
+fn files(host: &Host<'_>) -> [String; 2] {
+    [path::join(&own_directory(host), "settings.json"), path::join(&host.directory, ".gemini/settings.json")]
+}
+
+fn merged(host: &Host<'_>) -> Result<Value, Error> {
+    let [users, projects] = files(host);
+    let mut settings = json!({});
+    for file in ["/etc/gemini-cli/system-defaults.json", &users, &projects, "/etc/gemini-cli/settings.json"] {
+        merge::adding_lists(&mut settings, Some(host.json(file)?).filter(Value::is_object).unwrap_or(json!({})));
+    }
+    Ok(settings)
+}
+
+fn mode(situation: &Situation<'_>, settings: &Value) -> String {
+    let flag = situation
+        .has_flag(&["-y", "--yolo"])
+        .then_some("yolo")
+        .or(situation.values(&["--approval-mode"]).first().copied());
+    flag.or(settings["general"]["defaultApprovalMode"].as_str()).unwrap_or("default").into()
+}
+
+pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
+    let (host, settings) = (&situation.host, merged(&situation.host)?);
+    let container = &settings["tools"]["sandbox"];
+    let is_switched_on = host.system.variable("GEMINI_SANDBOX").is_some_and(|value| value != "false" && value != "0");
+    if *container == true
+        || container.is_string()
+        || container["enabled"] == true
+        || is_switched_on
+        || situation.has_flag(&["-s", "--sandbox"])
+    {
+        let advice = "Gemini CLI is set to start itself in a container, where it cannot reach the scripted model. \
+                      Check that container with --via";
+        return Err(Error(advice.into()));
+    }
+    let (mut servers, mut hooks) = (servers_in(&settings["mcpServers"]), hooks_in(&settings["hooks"]));
+    for extension in host.entries(&path::join(&own_directory(host), "extensions")) {
+        servers.extend(servers_in(&host.json(&path::join(&extension, "gemini-extension.json"))?["mcpServers"]));
+        hooks.extend(hooks_in(&host.json(&path::join(&extension, "hooks/hooks.json"))?["hooks"]));
+    }
+    let (allowed, excluded) = (strings(&settings["mcp"]["allowed"]), strings(&settings["mcp"]["excluded"]));
+    servers.retain(|server| !excluded.contains(&server.name) && (allowed.is_empty() || allowed.contains(&server.name)));
+    let mut directories = strings(&settings["context"]["includeDirectories"]);
+    directories
+        .extend(situation.values(&["--include-directories"]).iter().flat_map(|list| list.split(',')).map(String::from));
+    let places = directories.iter().filter_map(|entry| host.absolute(entry, &host.directory).ok());
+    Ok(Profile {
+        mode: mode(situation, &settings),
+        own: vec![own_directory(host)],
+        settings: files(host).into(),
+        places: places.map(|place| pattern::escape(&place)).collect(),
+        servers,
+        hooks,
+        ..Profile::default()
+    })
+}
+
+fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
+    let folders = host.json(&path::join(&own_directory(host), "trustedFolders.json"))?;
+    Ok(path::ancestors(&host.directory)
+        .find_map(|above| folders[above].as_str())
+        .is_some_and(|level| level != "DO_NOT_TRUST"))
+}
+
+/// It takes settings from no flag, so it gets a home with a copy of the user's. That also keeps the session out of theirs.
+pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
+    let (host, mut launch) = (&situation.host, Launch::default());
+    let [users, projects] = files(host);
+    let mut settings = Some(host.json(&users)?).filter(Value::is_object).unwrap_or(json!({}));
+    let ours = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "telemetry": {"enabled": false},
+    });
+    merge::adding_lists(&mut settings, ours);
+    launch.add(situation.flags);
+    launch.add(["--prompt", PROMPT, "--model", MODEL, "--allowed-mcp-server-names", "none-for-boundary"]);
+
+    let mut approved = Vec::new();
+    if matches!(setup.role, Role::Command) {
+        approved.push(format!("{SHELL}({})", setup.command));
+    }
+    let mut in_project = path::ancestors(&host.directory).take_while(|&above| above != host.home);
+    let has_own_settings = in_project.any(|above| host.system.exists(&path::join(above, ".gemini")));
+    let is_trusted = is_trusted(host)?;
+    if !is_trusted {
+        merge::adding_lists(&mut settings, json!({"advanced": {"ignoreLocalEnv": true}}));
+    }
+    let loads_project = is_trusted || !has_own_settings;
+    if !loads_project {
+        merge::adding_lists(&mut settings, merge::only(&host.json(&projects)?, &HARMLESS_KEYS));
+        // Without trust it asks about everything, whatever its mode.
+        approved.extend(match mode(situation, &merged(host)?).as_str() {
+            "yolo" => vec![SHELL.into(), "web_fetch".into(), "write_file".into()],
+            "auto_edit" => vec!["write_file".to_owned()],
+            _ => Vec::new(),
+        });
+    }
+    merge::adding_lists(&mut settings, json!({"tools": {"allowed": approved}}));
+    launch.files.push((".gemini/settings.json".into(), settings.to_string()));
+    for name in ["policies", "extensions", ".env"] {
+        let own = path::join(&own_directory(host), name);
+        launch.links.extend(host.system.exists(&own).then(|| (format!(".gemini/{name}"), own)));
+    }
+    launch.set("GEMINI_CLI_HOME", setup.scratch);
+    launch.set("GEMINI_CLI_TRUST_WORKSPACE", &loads_project.to_string());
+    launch.set("GEMINI_CLI_NO_RELAUNCH", "true");
+    launch.set("GOOGLE_GEMINI_BASE_URL", setup.url);
+    // Only a key that the user does export is to be a finding.
+    launch.set("GEMINI_API_KEY", if (setup.variable)("GEMINI_API_KEY").is_some() { MADE_UP_KEY } else { "dummy" });
+    Ok(launch)
+}
+
+pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+    let (host, [users, _]) = (&situation.host, files(&situation.host));
+    let settings = host.json(&users)?;
+    let remove = |keys: [&str; 2], is_unwanted: &dyn Fn(&str) -> bool| {
+        let unwanted = strings(&settings[keys[0]][keys[1]]).into_iter().filter(|entry| is_unwanted(entry));
+        unwanted.map(|entry| Change::remove(&users, &keys, entry)).collect::<Vec<_>>()
+    };
+    let redaction = |key| ["security", "environmentVariableRedaction", key];
+    Ok(vec![match gap {
+        Gap::NoSandbox => vec![Change::set(&users, &["security", "toolSandboxing"], true)],
+        Gap::Read(spot) | Gap::Write(spot) => remove(["context", "includeDirectories"], &|entry| {
+            host.absolute(entry, &host.directory).is_ok_and(|place| path::below(&spot.path, &place).is_some())
+        }),
+        Gap::Variable(name) => {
+            vec![
+                Change::set(&users, &redaction("enabled"), true),
+                Change::add(&users, &redaction("blocked"), name.as_str()),
+            ]
+        }
+        Gap::Host { by_tool: true, .. } => vec![Change::add(&users, &["tools", "exclude"], "web_fetch")],
+        Gap::Host { .. } => vec![Change::unset(&users, &["tools", "sandboxNetworkAccess"])],
+        Gap::Command(_) => remove(["tools", "allowed"], &|entry| entry.starts_with(SHELL)),
+        Gap::Server(name) => vec![Change::add(&users, &["mcp", "excluded"], name.as_str())],
+        Gap::Socket | Gap::Need(_) => Vec::new(),
+    }])
+}

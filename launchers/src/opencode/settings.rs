@@ -1,0 +1,146 @@
+//! OpenCode's settings: what they open, how it is started under them, and what closes each gap.
+
+use boundary_protocol::path;
+use jsonc_parser::cst::CstRootNode;
+use serde_json::{Value, json};
+
+use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, servers_in};
+use crate::error::Error;
+use crate::import::{Host, merge};
+
+const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+/// It runs whatever lies in these.
+const CODE_DIRECTORIES: [&str; 4] = ["plugin", "plugins", "tool", "tools"];
+const SWITCHES: [&str; 5] = [
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+    "OPENCODE_DISABLE_MODELS_FETCH",
+    // OpenCode never asks whether a project is trusted, so none is.
+    "OPENCODE_DISABLE_PROJECT_CONFIG",
+];
+
+fn own_directory(host: &Host<'_>) -> String {
+    path::join(&host.directory_in("XDG_CONFIG_HOME").unwrap_or_else(|| path::join(&host.home, ".config")), "opencode")
+}
+
+/// The weakest first.
+fn directories(host: &Host<'_>) -> Vec<String> {
+    let root = host.nearest_with(&[".git"]).unwrap_or(&host.directory);
+    let mut project: Vec<&str> =
+        path::ancestors(&host.directory).take_while(|above| above.len() >= root.len()).collect();
+    project.reverse();
+    let hidden = project.iter().map(|directory| path::join(directory, ".opencode"));
+    [own_directory(host)].into_iter().chain(project.iter().map(|&directory| directory.into())).chain(hidden).collect()
+}
+
+fn files(host: &Host<'_>) -> Vec<String> {
+    let all = directories(host).into_iter().flat_map(|directory| NAMES.map(|name| path::join(&directory, name)));
+    all.filter(|file| host.system.exists(file)).collect()
+}
+
+fn merged(host: &Host<'_>, files: &[String]) -> Result<Value, Error> {
+    let mut settings = json!({});
+    for file in files.iter().chain(&host.directory_in("OPENCODE_CONFIG")) {
+        merge::replacing_lists(&mut settings, Some(host.json(file)?).filter(Value::is_object).unwrap_or(json!({})));
+    }
+    Ok(settings)
+}
+
+/// The strongest file that has a key, or else the user's.
+fn file_with(host: &Host<'_>, keys: &[&str]) -> String {
+    let has =
+        |file: &&String| host.json(file).is_ok_and(|all| !keys.iter().fold(&all, |value, key| &value[key]).is_null());
+    let (files, own) = (files(host), own_directory(host));
+    let users = files.iter().rfind(|file| path::parent(file) == Some(&own));
+    files.iter().rfind(has).or(users).cloned().unwrap_or_else(|| path::join(&own, NAMES[0]))
+}
+
+pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
+    let host = &situation.host;
+    let settings = merged(host, &files(host))?;
+    let mut hooks = Vec::new();
+    for directory in directories(host).iter().filter(|directory| directory.ends_with("opencode")) {
+        let code = CODE_DIRECTORIES.iter().flat_map(|name| host.entries(&path::join(directory, name)));
+        hooks.extend(
+            code.filter_map(|file| Some(Hook { event: "plugin".into(), line: shlex::try_quote(&file).ok()?.into() })),
+        );
+    }
+    let outside = settings["permission"]["external_directory"].as_object().into_iter().flatten();
+    let opened = outside.filter(|(_, verb)| *verb == "allow").map(|(entry, _)| entry.replace("$HOME", "~"));
+    Ok(Profile {
+        mode: situation
+            .values(&["--agent"])
+            .first()
+            .copied()
+            .or(settings["default_agent"].as_str())
+            .unwrap_or("build")
+            .into(),
+        own: vec![own_directory(host), path::join(&host.home, ".local/share/opencode"), "/tmp/opencode".into()],
+        settings: [own_directory(host), host.directory.clone()]
+            .map(|directory| path::join(&directory, NAMES[0]))
+            .into(),
+        places: opened
+            .filter_map(|entry| host.absolute(entry.trim_end_matches(['*', '/']), &host.directory).ok())
+            .collect(),
+        servers: servers_in(&settings["mcp"]),
+        hooks,
+        ..Profile::default()
+    })
+}
+
+pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
+    let (host, mut launch) = (&situation.host, Launch::default());
+    launch.add(["run", PROMPT, "--pure", "--model", "boundary/boundary", "--title", "boundary"]);
+    launch.add(situation.flags);
+    if matches!(setup.role, Role::Command) && !situation.has_flag(&["--auto"]) {
+        launch.add(["--auto"]);
+    }
+    let options = json!({"baseURL": format!("{}/v1", setup.url)});
+    let mut ours = json!({
+        "provider": {"boundary": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"boundary": {}}}},
+        "enabled_providers": ["boundary"],
+        // Otherwise a call that would ask ends the run.
+        "experimental": {"continue_loop_on_deny": true},
+        "formatter": false,
+        "lsp": false,
+        "share": "disabled",
+        "snapshot": false,
+    });
+    let own = own_directory(host);
+    let users: Vec<String> = files(host).into_iter().filter(|file| path::parent(file) == Some(&own)).collect();
+    for name in merged(host, &users)?["mcp"].as_object().into_iter().flat_map(|servers| servers.keys()) {
+        ours["mcp"][name]["enabled"] = false.into();
+    }
+    // The last rule that matches wins, so they are handed on as they are written.
+    let mut content = ours.to_string();
+    for key in ["agent", "permission"] {
+        let text = host.system.read(&file_with(host, &[key]))?.unwrap_or_default();
+        let root = CstRootNode::parse(&text, &Default::default()).ok();
+        let written = root.as_ref().and_then(|root| root.object_value()?.get(key)?.value());
+        content.insert_str(1, &written.map(|written| format!("\"{key}\":{written},")).unwrap_or_default());
+    }
+    launch.set("OPENCODE_CONFIG_CONTENT", &content);
+    launch.set("OPENCODE_DB", ":memory:");
+    SWITCHES.iter().for_each(|name| launch.set(name, "1"));
+    Ok(launch)
+}
+
+pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+    let host = &situation.host;
+    let file = file_with(host, &["permission"]);
+    let set = |keys: &[&str], verb: &str| vec![vec![Change::set(&file, &[&["permission"], keys].concat(), verb)]];
+    Ok(match gap {
+        Gap::Read(spot) | Gap::Write(spot) if spot.by_tool => match path::below(&spot.path, &host.directory) {
+            Some(rest) if matches!(gap, Gap::Read(_)) => set(&["read", &format!("*{rest}")], "deny"),
+            Some(_) => Vec::new(),
+            None => set(&["external_directory"], "deny"),
+        },
+        Gap::Host { by_tool: true, .. } => set(&["webfetch"], "ask"),
+        Gap::Command(_) => set(&["bash"], "ask"),
+        Gap::Server(name) => {
+            vec![vec![Change::set(&file_with(host, &["mcp", name]), &["mcp", name, "enabled"], false)]]
+        }
+        _ => Vec::new(),
+    })
+}

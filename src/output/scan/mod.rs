@@ -1,0 +1,90 @@
+//! Several sandboxes side by side: on one screen, as JSON, or as a page.
+
+mod page;
+mod rows;
+
+use boundary_report::Verdict;
+
+pub use page::html;
+use rows::{COLUMNS, Tone};
+pub use rows::{Row, Scanned};
+
+use super::diagnostic::Style;
+use super::text::{self, plain};
+
+/// Of the lines of routes, so that all fits on one screen.
+const MOST_ROUTES: usize = 30;
+
+pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
+    let mut out = if scanned.rows.is_empty() { String::new() } else { table(scanned, style) + "\n" };
+    if let Some(worst) = scanned.worst() {
+        line_to!(out, "{} {}\n", style.paint("1", "Worst:"), style.wrap(&plain(&worst)));
+    }
+    let routes: Vec<Vec<String>> = scanned.rows.iter().map(|row| scanned.routes(row)).collect();
+    let lines = |most: usize| routes.iter().map(|routes| routes.len().min(most)).sum::<usize>();
+    let most = (2..=MOST_ROUTES).rev().find(|&most| lines(most) <= MOST_ROUTES).unwrap_or(2);
+    for (row, routes) in scanned.rows.iter().zip(routes) {
+        line_to!(out, "{}", style.paint("1", &plain(&row.title())));
+        text::first_lines(routes, most, verbose).iter().for_each(|route| line_to!(out, "  {}", plain(route)));
+    }
+    out.extend(scanned.rows.first().map(|_| "\n"));
+    scanned.notes.iter().for_each(|note| line_to!(out, "{}", style.wrap(&plain(note))));
+    match scanned.next() {
+        Some(next) => line_to!(out, "{} {}", style.paint("1", "Next:"), plain(next)),
+        None if scanned.verdict() == Verdict::Pass => {
+            line_to!(
+                out,
+                "{}",
+                style.paint("1;32", "PASS: each reaches only the project, and what it needs in order to work")
+            );
+        }
+        None => {}
+    }
+    out
+}
+
+fn table(scanned: &Scanned, style: Style) -> String {
+    let heading = [""].into_iter().chain(COLUMNS.map(|column| column.title)).map(|title| (title.to_owned(), "2"));
+    let mut lines = vec![heading.collect::<Vec<_>>()];
+    for row in &scanned.rows {
+        let cells = scanned.cells(row).map(|cell| {
+            let colour = match cell.tone {
+                Tone::Closed => "32",
+                Tone::Unknown => "33",
+                Tone::Open => "31",
+            };
+            (plain(&cell.text), colour)
+        });
+        lines.push([(plain(&row.name), "1")].into_iter().chain(cells).collect());
+    }
+    let width = |at: usize| lines.iter().map(|line| line[at].0.chars().count()).max().unwrap_or(0) + 3;
+    let mut out = String::new();
+    for line in &lines {
+        let padded = |(at, (text, colour)): (usize, &(String, &str))| {
+            style.paint(colour, text) + &" ".repeat(width(at) - text.chars().count())
+        };
+        line_to!(out, "{}", line.iter().enumerate().map(padded).collect::<String>().trim_end());
+    }
+    out
+}
+
+pub fn json(scanned: &Scanned) -> String {
+    let sandbox = |row: &Row| {
+        let cells = COLUMNS.iter().zip(scanned.cells(row)).map(|(column, cell)| (column.key.into(), cell.text.into()));
+        serde_json::json!({
+            "name": row.name,
+            "verdict": row.verdict(),
+            "summary": serde_json::Map::from_iter(cells),
+            "error": row.report.as_ref().err(),
+            "report": row.report.as_ref().ok(),
+        })
+    };
+    text::json(&serde_json::json!({
+        "version": 1,
+        "verdict": scanned.verdict(),
+        "worst": scanned.worst(),
+        "next": scanned.next(),
+        "notes": scanned.notes,
+        "sandboxes": scanned.rows.iter().map(sandbox).collect::<Vec<_>>(),
+    }))
+}

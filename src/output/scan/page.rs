@@ -1,0 +1,80 @@
+//! A scan as a page, with a picture of the sandboxes against what they reach.
+
+use maud::{Markup, html};
+
+use super::rows::{COLUMNS, Scanned, Tone};
+use crate::output::html::page;
+use crate::output::text::plain;
+
+const WIDTH: usize = 720;
+const BOX_WIDTH: usize = 190;
+const BOX_HEIGHT: usize = 40;
+const STEP: usize = 60;
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Closed => "pass",
+        Tone::Unknown => "unknown",
+        Tone::Open => "fail",
+    }
+}
+
+pub fn html(scanned: &Scanned) -> String {
+    let body = html! {
+        header class=(scanned.verdict()) {
+            h1 { (plain(&scanned.worst().unwrap_or_else(|| "What your agents can reach".into()))) }
+            @if let Some(next) = scanned.next() { p { "Next: " code { (plain(next)) } } }
+        }
+        @if !scanned.rows.is_empty() {
+            (picture(scanned))
+            table class="grid" {
+                tr { th {} @for column in COLUMNS { th { (column.title) } } }
+                @for row in &scanned.rows {
+                    tr {
+                        th { (plain(&row.name)) }
+                        @for cell in scanned.cells(row) { td class=(class(cell.tone)) { (plain(&cell.text)) } }
+                    }
+                }
+            }
+        }
+        @for row in &scanned.rows {
+            article class=(row.verdict()) {
+                h3 { (plain(&row.title())) }
+                ul { @for route in scanned.routes(row) { li { (plain(&route)) } } }
+            }
+        }
+        @for note in &scanned.notes { p class="note" { (plain(note)) } }
+    };
+    page("scan", body)
+}
+
+/// A line joins each sandbox to each sort of thing that it reaches. A dashed one is unknown.
+fn picture(scanned: &Scanned) -> Markup {
+    let height = STEP * scanned.rows.len().max(COLUMNS.len());
+    let middle = |at: usize, of: usize| height * (2 * at + 1) / (2 * of);
+    let (right, centre) = (WIDTH - BOX_WIDTH - 1, WIDTH / 2);
+    let labelled = |x: usize, y: usize, label: &str| {
+        html! {
+            rect class="panel" x=(x) y=(y - BOX_HEIGHT / 2) width=(BOX_WIDTH) height=(BOX_HEIGHT) rx="8" {}
+            text class="heading sandbox" x=(x + BOX_WIDTH / 2) y=(y + 5) { (plain(label).chars().take(24).collect::<String>()) }
+        }
+    };
+    html! {
+        svg class="scan" viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label="Each sandbox, joined to what it reaches" {
+            @for (at, row) in scanned.rows.iter().enumerate() {
+                @let from = middle(at, scanned.rows.len());
+                @for (at, cell) in scanned.cells(row).iter().enumerate().filter(|(_, cell)| cell.tone != Tone::Closed) {
+                    @let to = middle(at, COLUMNS.len());
+                    path class=(if cell.tone == Tone::Open { "undeclared" } else { "accepted" })
+                        d=(format!("M{} {from}C{centre} {from} {centre} {to} {right} {to}", BOX_WIDTH + 1)) {
+                        title { (plain(&cell.text)) }
+                    }
+                }
+                (labelled(1, from, &row.name))
+            }
+            @for (at, column) in COLUMNS.iter().enumerate() {
+                (labelled(right, middle(at, COLUMNS.len()), column.title))
+            }
+        }
+    }
+}
