@@ -66,7 +66,7 @@ def test_init_declares_an_inherited_variable_only_if_it_is_ordinary() -> None:
     via = "box --host-env --unsetenv HIDDEN --setenv SET redis://:k3Zq81Lm@cache"
     assert sh(f"boundary init /run/new.kdl --timeout 300ms --via '{via}'").code == 0
     lines = [line.strip() for line in Path("/run/new.kdl").read_text().splitlines()]
-    assert {line for line in lines if line.startswith("allow env")} == {'allow env "OTHER"', 'allow env "REGION"'}
+    assert {line for line in lines if line.startswith("allow env")} == {'allow env "REGION"'}
 
 
 def test_the_key_is_on_no_command_line() -> None:

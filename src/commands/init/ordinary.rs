@@ -15,6 +15,8 @@ const RUNTIME_SOCKETS: [&str; 5] = ["buildkitd.sock", "containerd.sock", "crio.s
 const HOSTS_OWN: [&str; 7] = ["/boot", "/etc", "/opt", "/proc", "/sys", "/var/lib", "/var/spool"];
 /// Shells, editors and service managers run what a home's dotfiles hold, except for these.
 const HOME_CACHES: [&str; 6] = [".cache", ".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches"];
+/// It finds secrets as well as settings. A bundle's kind that calls its finds ordinary is taken at its word.
+const ANY_VARIABLE: &str = "identity.env";
 /// How `env` words a variable that it knows by neither its name nor its shape.
 const INHERITED: &str = "holds the host's value";
 
@@ -49,7 +51,7 @@ pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String], report: &Rep
         ReachKind::Write => holds_home(name, homes) || is_run_from_home(name, homes) || is_hosts_own(name),
         // On an open network the look-up is part of that finding, and its `allow` would fail once that is closed.
         ReachKind::Network => all.iter().any(|other| other.kind == reach.kind && !report.traits(&other.probe).ordinary),
-        ReachKind::Variable => !is_ordinary_variable(reach, report),
+        ReachKind::Variable if reach.probe == ANY_VARIABLE => !is_ordinary_variable(reach, report),
         _ => false,
     };
     let holds_danger = all.iter().any(|other| is_named_danger(other, report) && covers(reach, other));
