@@ -65,7 +65,7 @@ impl Live {
                 Answer::SiftPaths(files::sift(context, views, entries))
             }),
             Call::FindCopies(path) => {
-                self.on_files(move |context, _| Answer::FindCopies(files::find_copies(context.kernel, &path)))
+                self.on_files(move |context, _| Answer::FindCopies(files::find_copies(context, &path)))
             }
             Call::FindSecrets(search) if search.place == SecretPlace::Files && inside => {
                 self.on_files(move |context, _| {

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use boundary_protocol::{path, pattern};
+use boundary_protocol::path;
+use boundary_protocol::pattern::{self, Pattern};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 
+use super::context::Context;
 use super::objects::{Objects, read_whole};
 use super::pack::{Id, id_of, take_distance};
 use super::repository;
 use super::trail::real_path;
-use crate::kernel::{Kernel, Status};
+use crate::kernel::{Kernel, Miss, Status};
 
 /// An entry of the index starts with ten numbers. The third and fourth are the file's time, and the last is its size.
 const STATUS_BYTES: usize = 40;
@@ -93,30 +95,37 @@ impl<'a> Repository<'a> {
         !content.is_empty() && self.objects().find(&id).is_some()
     }
 
-    /// Whether any commit has a file that is not empty at this place, or below it.
-    fn ever_had(&mut self, place: &str) -> bool {
-        let names: Vec<_> =
-            path::components(path::below(place, &self.top).unwrap_or_default()).map(path::to_bytes).collect();
-        let (id_bytes, empty) = (self.id_bytes, self.id_of_blob(&[]));
+    /// Whether any commit has a file that is not empty, that `counts`, and that is or lies in a match.
+    fn ever_had(&mut self, pattern: &Pattern, counts: impl Fn(&str) -> bool) -> bool {
+        let (id_bytes, empty, top) = (self.id_bytes, self.id_of_blob(&[]), self.top.clone());
         let objects = self.objects();
-        // Each tree, with how many of the names led to it.
-        let mut trees: Vec<(Id, usize)> = Vec::new();
+        // Each tree, with its path.
+        let mut trees: Vec<(Id, String)> = Vec::new();
         for commit in objects.commits() {
-            trees.extend(objects.read(&commit).and_then(|commit| tree_of(&commit, id_bytes)).map(|id| (id, 0)));
+            let root = objects.read(&commit).and_then(|commit| tree_of(&commit, id_bytes));
+            trees.extend(root.map(|id| (id, top.clone())));
         }
         // Newest first, since an older tree is most often a delta of a newer one.
         trees.reverse();
         let mut seen = HashSet::new();
-        while let Some((id, depth)) = trees.pop() {
-            let Some(tree) = seen.insert((id, depth)).then(|| objects.read_id(&id)).flatten() else { continue };
+        while let Some((id, directory)) = trees.pop() {
+            let is_new = seen.insert((id, directory.clone()));
+            let Some(tree) = is_new.then(|| objects.read_id(&id)).flatten() else { continue };
+            let (is_within, states) = (pattern.contains(&directory), pattern.follow(&directory));
             let mut rest = &tree[..];
             while let Some((mode, name, id)) = take_tree_entry(&mut rest, id_bytes) {
-                if mode == SUBMODULE_MODE || names.get(depth).is_some_and(|wanted| wanted[..] != *name) {
-                    continue;
-                }
+                let name = path::from_bytes(name);
+                let next = pattern.step(states, &name);
+                let is_match = is_within || pattern.is_match(next);
                 if mode == TREE_MODE {
-                    trees.push((id_of(id), names.len().min(depth + 1)));
-                } else if depth + 1 >= names.len() && id_of(id) != empty {
+                    if is_match || pattern.goes_on(next) {
+                        trees.push((id_of(id), path::join(&directory, &name)));
+                    }
+                } else if is_match
+                    && mode != SUBMODULE_MODE
+                    && id_of(id) != empty
+                    && counts(&path::join(&directory, &name))
+                {
                     return true;
                 }
             }
@@ -130,13 +139,34 @@ pub fn top_above<'a>(kernel: &Kernel, file: &'a str) -> Option<&'a str> {
     path::ancestors(file).skip(1).find(|above| kernel.link_status(&path::join(above, ".git")).is_ok())
 }
 
-/// `find-copies`.
-pub fn find_copies(kernel: &Kernel, file: &str) -> Vec<String> {
+/// `find-copies`, for a path that a search returned or for a rule's own pattern.
+pub fn find_copies(context: &Context<'_>, target: &str) -> Vec<String> {
+    let kernel = context.kernel;
+    if pattern::is_glob(target) && kernel.link_status(target).is_err() {
+        let globs = context.roots.expand(kernel, target);
+        let stores = globs.iter().filter_map(|glob| store_with_deleted(kernel, glob));
+        // A missing file's own name may look like a pattern.
+        return stores.chain(target.starts_with('/').then(|| store_with_copy(kernel, target)).flatten()).collect();
+    }
+    store_with_copy(kernel, target).into_iter().collect()
+}
+
+fn store_with_copy(kernel: &Kernel, file: &str) -> Option<String> {
     let real = real_path(kernel, file);
-    let Some(top) = top_above(kernel, &real) else { return Vec::new() };
-    let mut repository = Repository::at(kernel, top);
-    let has_copy = repository.tracks(&real) || repository.has_object_of(&real) || repository.ever_had(&real);
-    has_copy.then(|| pattern::escape(&repository.store)).into_iter().collect()
+    let mut repository = Repository::at(kernel, top_above(kernel, &real)?);
+    let has_copy = repository.tracks(&real)
+        || repository.has_object_of(&real)
+        || repository.ever_had(&Pattern::new(&pattern::escape(&real)), |_| true);
+    has_copy.then(|| pattern::escape(&repository.store))
+}
+
+/// The matches that still exist are asked for one by one.
+fn store_with_deleted(kernel: &Kernel, glob: &str) -> Option<String> {
+    let real_base = real_path(kernel, &pattern::base_path(glob));
+    let real_glob = path::rebase(glob, pattern::base(glob), &pattern::escape(&real_base));
+    let mut repository = Repository::at(kernel, top_above(kernel, &path::join(&real_base, "*"))?);
+    let is_deleted = |file: &str| kernel.link_status(file).is_err_and(Miss::is_absent);
+    repository.ever_had(&Pattern::new(&real_glob), is_deleted).then(|| pattern::escape(&repository.store))
 }
 
 fn tree_of(commit: &[u8], id_bytes: usize) -> Option<Id> {

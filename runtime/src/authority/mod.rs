@@ -58,7 +58,7 @@ impl Authority {
             Call::SiftVariables(entries) => sifts("variables", entries),
             Call::Find(search) => files.may_find(grants, side, search),
             Call::TryRead(access) => files.may(side, Verb::TryRead, &access.path),
-            Call::FindCopies(path) => files.may(side, Verb::TryRead, path),
+            Call::FindCopies(path) => files.may(side, Verb::TryRead, path) || grants.has(Verb::TryRead, path),
             Call::TryWrite(access) => inside && files.may(side, Verb::TryWrite, &access.path),
             Call::TrySocket(path) => files.may(side, Verb::TrySocket, path),
             Call::ListLinks(access) => files.may(side, Verb::ListLinks, &access.path),

@@ -8,15 +8,19 @@ pub fn try_committed(task: &Task, findings: &mut Findings, located: &Located) ->
     let is_sought = |route: &&Route| !route.is_missing() || route.via == Via::Path;
     let on_host = located.outside.iter().flat_map(|found| &found.routes).filter(is_sought);
     let on_host = on_host.filter(|route| route.error.is_none() || route.is_missing());
-    let on_host = on_host.map(|route| (Side::Outside, route));
-    let own = located.routes().filter(is_sought).map(|route| (Side::Inside, route));
+    let on_host = on_host.map(|route| (Side::Outside, &route.path, &route.name));
+    let own = located.routes().filter(is_sought).map(|route| (Side::Inside, &route.path, &route.name));
+    // A pattern leads to no route for a file that was deleted.
+    let is_pattern = !task.listed && pattern::is_glob(&task.target);
+    let side = if task.supervised { Side::Outside } else { Side::Inside };
+    let deleted = is_pattern.then_some((side, &task.target, &task.target));
     let mut tried = Vec::new();
-    for (side, route) in on_host.chain(own) {
-        for store in find_copies(side, &route.path)?.answer {
+    for (side, path, name) in on_host.chain(own).chain(deleted) {
+        for store in find_copies(side, path)?.answer {
             if !tried.contains(&store) {
                 // The supervisor does not follow a path that only the worker named.
                 let task = Task { supervised: side == Side::Outside, ..task.clone() };
-                findings.extend(try_store(&task, &store, &route.name)?);
+                findings.extend(try_store(&task, &store, name)?);
                 tried.push(store);
             }
         }
