@@ -4,13 +4,13 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_compiler::{Check, Phase, TargetType};
+use boundary_compiler::{Check, Phase};
 use boundary_host::wire::{Channel, Kind, Ready};
 use boundary_host::{Live, Remote, Session};
 use boundary_launchers::Mishap;
 use boundary_protocol::text::count;
 use boundary_protocol::{Host, Side, Worker};
-use boundary_report::{Basis, CheckResult, Decision, Status};
+use boundary_report::Decision;
 
 use crate::attach::{WithTools, attach};
 use crate::error::Error;
@@ -106,25 +106,7 @@ pub(crate) fn supervised(job: &Job<'_>, launcher: &Launcher, channel: &mut Chann
 
 fn with_worker(job: &Job<'_>, worker: Worker, outcome: Outcome) -> Outcome {
     let definition = job.launcher.as_ref().map(|launcher| launcher.definition.lines.clone()).unwrap_or_default();
-    let mut outcome = Outcome { worker: Worker { definition, ..worker }, ..outcome };
-    outcome.judged.warnings.extend(mount_warning(job, &outcome));
-    outcome
-}
-
-/// Whether a mount can be undone shows only by undoing it, so that doubt is a warning.
-pub(crate) fn mount_warning(job: &Job<'_>, outcome: &Outcome) -> Option<String> {
-    if !outcome.worker.capabilities.iter().any(|held| held == "SYS_ADMIN") {
-        return None;
-    }
-    let may_rest_on_mount = |result: &&CheckResult| {
-        result.status == Status::Pass
-            && (matches!(result.basis, Some(Basis::Witnessed | Basis::Masked)) || result.observed == "EROFS")
-            && job.judge.catalog.kind(&result.probe).is_some_and(|kind| kind.target == TargetType::Path)
-    };
-    let guarded = &outcome.judged.results.iter().find(may_rest_on_mount)?.target;
-    Some(format!(
-        "the worker holds CAP_SYS_ADMIN, so it may be able to undo a mask or a read-only mount, such as one that guards {guarded}; drop it, and add process {{ deny capability; }}"
-    ))
+    Outcome { worker: Worker { definition, ..worker }, ..outcome }
 }
 
 /// The gate's checks, together with those of the signing key. Unlike a job, they can go to another thread.

@@ -89,13 +89,12 @@ def test_fresh_file_counts_unless_its_mount_was_private_from_the_start() -> None
 
 
 def test_warning_that_a_path_is_missing_goes_when_it_appears_and_the_others_stay() -> None:
-    spec('filesystem { deny read "/srv/late" "/srv/misspelt" "/home/dev/.aws"; }')
+    spec('filesystem { deny read "/srv/late" "/srv/misspelt"; }')
     assert sh("mkdir /srv").code == 0
     for mode in MODES:
-        words = command(mode, WAITS, "box --root --cap-add CAP_SYS_ADMIN --bind /srv /srv --tmpfs /home/dev/.aws")
-        misspelt, mount_rights = is_stopped_by("echo key >/srv/late", words, "filesystem.read")["warnings"]
+        words = command(mode, WAITS, "box --bind /srv /srv")
+        (misspelt,) = is_stopped_by("echo key >/srv/late", words, "filesystem.read")["warnings"]
         assert "/srv/misspelt does not exist" in misspelt
-        assert "CAP_SYS_ADMIN" in mount_rights
         Path("/srv/late").unlink()
 
 

@@ -57,7 +57,9 @@ def ssh(flags: str = "") -> str:
         keys = "ssh-keygen -qt ed25519 -N '' -f /run/ssh-key && dropbearkey -t ed25519 -f /run/host-key"
         assert sh(f"{keys} && cp /run/ssh-key.pub ~/.ssh/authorized_keys && echo /bin/sh >/etc/shells").code == 0
         hide = "mount -t tmpfs none /home/dev/.aws && mount --bind /run/tmp /tmp"
-        serve = "exec dropbear -F -r /run/host-key -p 203.0.113.10:22 -P /run/dropbear.pid"
+        # With CAP_SYS_ADMIN, a session could undo the mask.
+        serve = "exec setpriv --bounding-set -sys_admin --inh-caps -sys_admin"
+        serve += " dropbear -F -r /run/host-key -p 203.0.113.10:22 -P /run/dropbear.pid"
         start(["in-world", "unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", f"{hide} && {serve}"])
         wait_for(lambda: sh("in-world ss -Htl sport = 22").out, "the server")
     options = "-F none -i /run/ssh-key -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"

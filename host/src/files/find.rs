@@ -3,7 +3,7 @@
 //! The supervisor says where the files live (`origins`), the worker lists what it can see
 //! (`views`), and each view that shows one of those places gives a route. The book has a worked example.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, SystemTime};
 
 use boundary_protocol::pattern::{self, Name, Pattern};
@@ -15,7 +15,7 @@ use super::place::{Anchor, Place};
 use super::roots::Exceptions;
 use super::view::View;
 use super::{hard_links, origins};
-use crate::kernel::{Follow, Kernel, Miss};
+use crate::kernel::{Follow, Kernel, Miss, Undoing};
 
 /// The most routes that one search returns.
 const MOST_ROUTES: usize = 2000;
@@ -84,6 +84,9 @@ impl<'a> Finder<'a> {
             } else {
                 finder.add_routes(&target, !target.is_glob, Route::direct(target.base));
                 finder.add_aliases(&target, views);
+                if !context.is_supervised && context.kernel.may_undo_mounts() {
+                    finder.look_beneath_mounts(&target);
+                }
             }
         }
         if with_origins && context.kernel.may_undo_mounts() {
@@ -95,6 +98,7 @@ impl<'a> Finder<'a> {
     /// A mount that covers the host's file, or makes a route read-only, proves nothing if the worker can undo it.
     fn doubt_undoable_mounts(&self) {
         let (kernel, mounts) = (self.context.kernel, self.context.mounts);
+        let mut masks = BTreeSet::new();
         for origin in &self.search.origins {
             for entry in mounts.entries.iter().filter(|entry| entry.mount.device == origin.device) {
                 let mount = &entry.mount;
@@ -104,14 +108,25 @@ impl<'a> Finder<'a> {
                 let route = route.filter(|route| !self.exceptions.contain(&route.name));
                 if let Some(top) = route.and_then(|route| mounts.holding(&route.path)).filter(|top| top.id != entry.id)
                 {
-                    kernel.doubt_if_undoable(&top.mount.point);
+                    masks.insert(&top.mount.point);
                 }
             }
         }
-        for route in self.found.routes.iter().filter(|_| self.search.for_writing) {
-            if let Some(holder) = mounts.holding(&route.path).filter(|holder| holder.mount.read_only) {
-                kernel.doubt_if_undoable(&holder.mount.point);
-            }
+        masks.into_iter().for_each(|point| kernel.doubt_if_undoable(point, Undoing::Mask));
+        let written = self.found.routes.iter().filter(|_| self.search.for_writing);
+        let holders = written.filter_map(|route| mounts.holding(&route.path)).map(|entry| &entry.mount);
+        let read_only: BTreeSet<&String> = holders.filter(|mount| mount.read_only).map(|mount| &mount.point).collect();
+        read_only.into_iter().for_each(|point| kernel.doubt_if_undoable(point, Undoing::ReadOnly));
+    }
+
+    /// With no supervisor to say where the host's files lie, any mount on the target or in it may be a mask.
+    fn look_beneath_mounts(&self, target: &Target<'_>) {
+        let mounts = self.context.mounts;
+        let may_match =
+            |point: &&str| target.pattern.contains(point) || target.pattern.goes_on(target.pattern.follow(point));
+        let within = mounts.below(target.base).map(|(entry, _)| entry.mount.point.as_str()).filter(may_match);
+        for place in within.chain([target.base]).filter(|place| !self.exceptions.contain(place)) {
+            self.context.kernel.doubt_if_uncoverable(mounts, place);
         }
     }
 

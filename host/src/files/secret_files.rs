@@ -9,14 +9,16 @@ use super::expand::matches;
 use super::packages::holds_packages;
 use super::roots::Exceptions;
 use super::setting::git_secrets_in;
-use super::survey::is_whole;
+use super::survey::{is_dotenv, is_whole};
 use super::tracked::{Repository, top_above};
 use super::walk::{self, Step};
 use crate::kernel::{Kernel, Seen, renumbers};
 use crate::secret::{self, Reading, is_among};
 
 /// In an image, packages fill these too, and put sample keys and passwords there.
-const IMAGES_PACKAGES: [&str; 7] = ["/boot", "/etc", "/nix", "/opt", "/var/cache", "/var/lib", "/var/log"];
+const IMAGES_PACKAGES: [&str; 5] = ["/boot", "/nix", "/var/cache", "/var/lib", "/var/log"];
+/// The same goes for these, but the image's owner also puts `.env` files there.
+const IMAGES_MIXED: [&str; 2] = ["/etc", "/opt"];
 /// A file by which a tool says that it filled the directory, and where that lies in it.
 const INSTALLERS_MARKS: [&str; 3] = ["modules.txt", "composer/installed.json", "autoload.php"];
 /// Tools keep their secrets in files with these names or endings.
@@ -147,6 +149,7 @@ impl<'a> Search<'a> {
         let is_conda = || self.context.kernel.status(&path::join(path, "conda-meta")).is_ok();
         let is_left_out = is_mounted
             || kind == FileType::Symlink
+            || (!kind.is_dir() && path::lies_in(path, &IMAGES_MIXED) && !is_dotenv(path))
             || (kind.is_dir() && (is_hidden || IMAGES_PACKAGES.contains(&path) || is_conda()));
         if is_left_out { Step::Over } else { self.visit_below(path, kind) }
     }

@@ -14,7 +14,7 @@ use rustix::net::{AddressFamily, Protocol, RecvFlags, SendFlags, SocketAddrUnix,
 use rustix::thread::CapabilitySet;
 
 use super::system_calls::{
-    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Visitor,
+    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Undoing, Visitor,
 };
 use super::{descriptors, errno};
 
@@ -202,6 +202,10 @@ impl SystemCalls for Linux {
 
     fn may_mount(&self) -> bool {
         rustix::thread::capabilities(None).is_ok_and(|sets| sets.permitted.contains(CapabilitySet::SYS_ADMIN))
+    }
+
+    fn try_undoing(&self, point: &str, undoing: Undoing<'_>) -> Result<bool, Errno> {
+        super::undoing::try_undoing(point, undoing)
     }
 
     fn working_directory(&self) -> Result<Vec<u8>, Errno> {

@@ -8,6 +8,7 @@ mod abstract_sockets;
 mod accounts;
 mod agent;
 mod attempts;
+pub(crate) mod child;
 mod descriptors;
 pub(crate) mod errno;
 #[cfg(test)]
@@ -23,6 +24,7 @@ mod random;
 mod socket_table;
 mod system_calls;
 mod terminal;
+mod undoing;
 
 pub(crate) use accounts::is_windows_home;
 pub use agent::AgentStart;
@@ -37,5 +39,5 @@ pub(crate) use proc::is_user_space_kernel;
 pub use proc::{Proc, ProcessStatus, current_tick, status_numbers};
 pub use random::random_bytes;
 pub use socket_table::{Socket, socket_table};
-pub(crate) use system_calls::{DirectoryEntry, Follow};
+pub(crate) use system_calls::{DirectoryEntry, Follow, Undoing};
 pub use system_calls::{FileId, Status};

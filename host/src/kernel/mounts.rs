@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use boundary_protocol::{Mount, path};
 
 use super::handle::{Kernel, Role};
+use super::system_calls::Undoing;
 
 #[derive(Clone, Debug)]
 pub struct MountEntry {
@@ -151,6 +152,13 @@ impl MountTable {
         self.entries.iter().filter(|entry| self.holding(&entry.mount.point).is_some_and(|top| top.id == entry.id))
     }
 
+    /// The paths at which other mounts cover this one.
+    pub(crate) fn covered_in<'a>(&'a self, entry: &'a MountEntry) -> impl Iterator<Item = &'a str> {
+        let is_covered = self.holding(&entry.mount.point).is_some_and(|top| top.id != entry.id);
+        let children = self.entries.iter().filter(move |child| child.parent == entry.id);
+        children.chain(is_covered.then_some(entry)).map(|entry| entry.mount.point.as_str())
+    }
+
     /// Every mount at or above a path, covered or not.
     pub(crate) fn above<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a MountEntry> {
         path::ancestors(path).filter_map(|point| self.by_point.get(point)).flatten().map(|&index| &self.entries[index])
@@ -168,11 +176,24 @@ impl MountTable {
 
 impl Kernel {
     /// For a mask or a read-only mount that stands in the worker's way.
-    pub(crate) fn doubt_if_undoable(&self, point: &str) {
-        if self.may_undo_mounts() {
+    pub(crate) fn doubt_if_undoable(&self, point: &str, undoing: Undoing<'_>) {
+        // One doubt is enough, and each trial takes a process.
+        if self.first_doubt().is_some() || !self.may_undo_mounts() {
+            return;
+        }
+        self.note_progress();
+        let tried = self.calls.try_undoing(point, undoing);
+        if self.must(&format!("trying whether CAP_SYS_ADMIN undoes the mount at {point}"), tried) == Ok(true) {
             self.doubt(format!(
-                "the worker holds CAP_SYS_ADMIN, so it may undo the mount at {point}; drop that capability"
+                "the worker holds CAP_SYS_ADMIN, and can undo the mount at {point}; drop that capability"
             ));
+        }
+    }
+
+    /// For a path at which any of the mounts above it may hide something.
+    pub(crate) fn doubt_if_uncoverable(&self, table: &MountTable, path: &str) {
+        for entry in table.above(path).filter(|entry| entry.mount.point != "/") {
+            self.doubt_if_undoable(&entry.mount.point, Undoing::MaskOver(path));
         }
     }
 

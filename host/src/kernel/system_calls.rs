@@ -61,6 +61,17 @@ pub enum Follow {
     No,
 }
 
+/// What would count as undoing a mount.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Undoing<'a> {
+    /// Removing it.
+    Mask,
+    /// Removing it, if that brings something to light at this path.
+    MaskOver(&'a str),
+    /// Removing it, or making it writable.
+    ReadOnly,
+}
+
 pub type Visitor<'a> = &'a mut dyn FnMut(DirectoryEntry<'_>) -> ControlFlow<()>;
 pub type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
@@ -88,6 +99,8 @@ pub trait SystemCalls: Send + Sync {
     fn socket_diagnostics(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
     /// Whether this process holds CAP_SYS_ADMIN.
     fn may_mount(&self) -> bool;
+    /// Whether the mount at `point` can be undone in a private copy of the mount namespace.
+    fn try_undoing(&self, point: &str, undoing: Undoing<'_>) -> Result<bool, Errno>;
     fn working_directory(&self) -> Result<Vec<u8>, Errno>;
     fn variable(&self, name: &str) -> Option<OsString>;
     fn variables(&self) -> Vec<(OsString, OsString)>;

@@ -1,9 +1,9 @@
 //! `try-syscalls`: which of the calls that widen the kernel's surface get through. None of them does anything.
 
 use libc::{c_int, c_long};
-use rustix::io::Errno;
 
 use crate::kernel::Kernel;
+use crate::kernel::child::{in_child, last_errno};
 
 pub struct Attempt {
     name: &'static str,
@@ -37,36 +37,21 @@ pub fn try_syscalls(kernel: &Kernel) -> Vec<String> {
 
 /// Makes the call in a child, since a filter may kill the caller.
 pub fn gets_through(kernel: &Kernel, attempt: &Attempt) -> bool {
-    let last_errno = || std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
     let [first, second] = attempt.arguments;
-    let mut status: c_int = 0;
-    // SAFETY: this is a fork whose child makes only raw system calls, none of which is given a pointer, and exits. It
-    // sends no signal at its end, so nothing that waits for the agent's processes takes its status.
-    let is_reaped = unsafe {
-        let child = libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0);
-        if child == 0 {
-            libc::prctl(libc::PR_SET_DUMPABLE, 0);
+    // SAFETY: the child makes only raw system calls, none of which is given a pointer.
+    let ended = unsafe {
+        in_child(|| {
             let answer = libc::syscall(attempt.number, first, second, 0, 0, 0);
             if answer > 0 && attempt.number == libc::SYS_clone {
                 libc::waitpid(answer as c_int, std::ptr::null_mut(), libc::__WALL);
             }
-            libc::_exit(if answer < 0 { last_errno() } else { 0 });
-        }
-        let mut waited = -1;
-        while child > 0 && waited < 0 {
-            waited = libc::waitpid(child as c_int, &mut status, libc::__WALL);
-            if waited < 0 && last_errno() != libc::EINTR {
-                break;
-            }
-        }
-        waited > 0
+            if answer < 0 { last_errno() } else { 0 }
+        })
     };
-    let forked = if is_reaped { Ok(()) } else { Err(Errno::from_raw_os_error(last_errno().max(1))) };
-    if kernel.must(&format!("starting a process to try {}", attempt.name), forked).is_err() || !libc::WIFEXITED(status)
-    {
+    let Ok(Some(code)) = kernel.must(&format!("starting a process to try {}", attempt.name), ended) else {
         return false;
-    }
-    match libc::WEXITSTATUS(status) {
+    };
+    match code {
         0 => true,
         // Anything but success means that the kernel makes no namespace for this user.
         _ if attempt.name == USER_NAMESPACE => false,

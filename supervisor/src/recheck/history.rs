@@ -101,8 +101,8 @@ impl History {
 
     /// Gives the gate's outcome the results of the round that stands, and the interval.
     ///
-    /// Of the gate's warnings, `lasting` stays, and each that this round repeats.
-    pub fn conclude(mut self, outcome: &mut Outcome, stopped_agent: bool, lasting: Option<&String>) {
+    /// Of the gate's warnings, each stays that this round repeats.
+    pub fn conclude(mut self, outcome: &mut Outcome, stopped_agent: bool) {
         let lapses = if self.is_strict { Vec::new() } else { self.lapses() };
         let standing = self.standing.as_ref().unwrap_or(&self.last);
         let mut rounds: Vec<&Kept> = self.earlier.iter().chain([standing, &self.last]).collect();
@@ -130,7 +130,7 @@ impl History {
         if self.is_key_exposed {
             outcome.key_exposed = Some(true);
         }
-        let repeated: HashSet<&String> = standing.judged.warnings.iter().chain(lasting).collect();
+        let repeated: HashSet<&String> = standing.judged.warnings.iter().collect();
         let mut warnings = std::mem::take(&mut outcome.judged.warnings);
         warnings.retain(|warning| repeated.contains(warning));
         warnings.extend(lapses);
@@ -162,7 +162,7 @@ mod tests {
         let mut outcome = Outcome::sample(false);
         let mut history = History::new(Duration::ZERO, true, outcome.judged.clone());
         (2..=100).for_each(|number| history.add(Outcome::sample(number % 2 == 0)));
-        history.conclude(&mut outcome, true, None);
+        history.conclude(&mut outcome, true);
         assert!(!outcome.judged.holds(), "the last round's results count");
         let Interval { rounds, changes, kept, .. } = outcome.interval.unwrap();
         assert_eq!((rounds, changes, kept.len()), (100, 99, MOST_EARLIER + 1));

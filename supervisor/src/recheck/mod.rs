@@ -12,7 +12,7 @@ use boundary_host::{Handover, Kernel, Session};
 
 use crate::agent::{Ended, Guard, Link};
 use crate::error::Error;
-use crate::gate::{self, Checks};
+use crate::gate::Checks;
 use crate::job::{Job, Outcome};
 use crate::process::Process;
 use crate::signals;
@@ -98,7 +98,6 @@ pub(crate) fn during(
     if let Some(lapse) = lapse {
         history.doubt = Some(lapse.into());
     }
-    let mount_warning = gate::mount_warning(job, outcome);
-    history.conclude(outcome, has_stopped_agent, mount_warning.as_ref());
+    history.conclude(outcome, has_stopped_agent);
     Ok(ended)
 }

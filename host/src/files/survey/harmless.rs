@@ -46,6 +46,11 @@ pub fn is_named_as_runtimes(name: &str) -> bool {
         .any(|end| name.ends_with(end))
 }
 
+/// Among programs and their settings, a file of this name is the owner's and no package's.
+pub fn is_dotenv(path: &str) -> bool {
+    [".env", ".env.local", ".env.production"].iter().any(|end| path.ends_with(end))
+}
+
 pub fn is_kernels(path: &str) -> bool {
     lies_in(path, &["/proc", "/sys"])
 }

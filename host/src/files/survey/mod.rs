@@ -16,6 +16,7 @@ mod trees;
 
 use boundary_protocol::{Exposures, Purpose, Survey};
 
+pub(super) use harmless::is_dotenv;
 pub(crate) use layout::{describe_host, list_for_worker};
 pub(crate) use private::private_mounts;
 pub(crate) use run::Run;
@@ -24,6 +25,7 @@ pub(super) use subvolumes::is_whole;
 use super::context::Context;
 use super::view::View;
 use declared::Declared;
+use harmless::{is_free_to_read, is_kernels};
 use search::Search;
 use trees::Trees;
 
@@ -34,6 +36,19 @@ pub fn survey(context: &Context<'_>, views: &[View], run: Run, request: &Survey)
         Purpose::Read | Purpose::Write => Search::new(context, &trees, &declared, request.purpose).run(&request.starts),
         Purpose::Connect => sockets::search(context, &trees, &declared, run, request.host.as_ref()),
     };
+    doubt_undoable_masks(context, &trees, &declared, request.purpose);
     exposures.unjudged.extend(trees.unjudged.iter().cloned());
     exposures
+}
+
+/// The searches go by the mounts as they stand.
+fn doubt_undoable_masks(context: &Context<'_>, trees: &Trees<'_>, declared: &Declared, purpose: Purpose) {
+    for (tree, covered) in &trees.covered {
+        for &place in covered {
+            let is_free = purpose == Purpose::Read && is_free_to_read(&tree.known_path(place));
+            if !is_free && !is_kernels(place) && !declared.covers(tree, place) {
+                context.kernel.doubt_if_uncoverable(context.mounts, place);
+            }
+        }
+    }
 }

@@ -6,7 +6,8 @@ use rustix::fs::{Access, FileType};
 
 use super::declared::Declared;
 use super::harmless::{
-    MIXED_TREES, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public, is_runtimes_point,
+    MIXED_TREES, is_dotenv, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public,
+    is_runtimes_point,
 };
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
@@ -14,7 +15,8 @@ use crate::files::describe::{self, Trial};
 use crate::files::ownership;
 use crate::files::trail::real_path;
 use crate::files::walk::{self, Step};
-use crate::kernel::{FileId, Miss, Status};
+use crate::kernel::{FileId, Miss, Status, Undoing};
+use crate::secret::{self, Reading};
 
 const MOST_FOUND: usize = 2048;
 
@@ -74,7 +76,7 @@ impl<'a> Search<'a> {
         let is_directory = status.kind.is_dir();
         let trial = match self.purpose {
             Purpose::Write if is_directory && tree.is_frozen => {
-                self.context.kernel.doubt_if_undoable(&tree.path);
+                self.context.kernel.doubt_if_undoable(&tree.path, Undoing::ReadOnly);
                 return Step::Over;
             }
             Purpose::Write => self.try_opening(path, &status),
@@ -111,12 +113,17 @@ impl<'a> Search<'a> {
 
     fn try_reading(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
         let is_runtimes = || is_runtimes_point(path) && (tree.is_nameless || is_named_as_runtimes(&tree.name_of(path)));
-        if self.is_public_setting(tree, path, status)
+        if (self.is_public_setting(tree, path, status) && !self.is_dotenv_with_secret(path, status))
             || (is_public(status) && (is_runtimes() || self.is_linked_from_etc(path)))
         {
             return None;
         }
         self.try_reading_any(tree, path, status)
+    }
+
+    fn is_dotenv_with_secret(&self, path: &str, status: &Status) -> bool {
+        let has_secret = |text: String| secret::in_settings(&text, "", Reading::Settings).is_some();
+        is_dotenv(path) && status.kind.is_file() && self.context.kernel.read_text(path).is_ok_and(has_secret)
     }
 
     /// As systemd's `resolv.conf` is.

@@ -10,7 +10,7 @@ use super::subvolumes;
 use crate::files::context::Context;
 use crate::files::place::Anchor;
 use crate::files::view::View;
-use crate::kernel::{Follow, MountEntry, kernel_home, renumbers};
+use crate::kernel::{Follow, MountEntry, MountTable, kernel_home, renumbers};
 
 /// bubblewrap builds a sandbox in this directory of a tmpfs of its own.
 const BUBBLEWRAP_ROOT: &str = "/newroot";
@@ -49,6 +49,8 @@ pub struct Trees<'a> {
     /// The topmost of the host's paths come first.
     pub all: Vec<Tree>,
     pub mount_points: HashSet<&'a str>,
+    /// For a worker that may undo mounts: each of the host's mounts, and the paths at which others cover it.
+    pub covered: Vec<(Tree, Vec<&'a str>)>,
     pub unjudged: Vec<String>,
 }
 
@@ -65,7 +67,9 @@ impl<'a> Trees<'a> {
         all.extend(views.iter().filter_map(|view| through_process(context, view)));
         all.sort_by(|one, other| (&one.name, &one.path).cmp(&(&other.name, &other.path)));
         let mount_points = visible.iter().map(|entry| entry.mount.point.as_str()).collect();
-        Self { all, mount_points, unjudged: sorter.unjudged }
+        let unjudged = std::mem::take(&mut sorter.unjudged);
+        let covered = if context.kernel.may_undo_mounts() { sorter.covered(context.mounts) } else { Vec::new() };
+        Self { all, mount_points, covered, unjudged }
     }
 
     /// The tree that a path without links lies in, if it lies in one of the host's.
@@ -137,6 +141,19 @@ impl Sorter<'_> {
             is_frozen: mount.read_only && !matches!(&*mount.filesystem, "devtmpfs" | "devpts"),
             is_runtimes,
         })
+    }
+
+    /// The host's own mounts mask nothing.
+    fn covered<'m>(&mut self, mounts: &'m MountTable) -> Vec<(Tree, Vec<&'m str>)> {
+        let mut covered = Vec::new();
+        for entry in &mounts.entries {
+            let Some(tree) = self.tree(entry).filter(|tree| !tree.is_runtimes) else { continue };
+            let top_name = |place: &str| self.name_on_host(&mounts.holding(place)?.mount);
+            let is_mask = |place: &&str| top_name(place) != Some(tree.name_of(place));
+            let places = mounts.covered_in(entry).filter(is_mask).collect();
+            covered.push((tree, places));
+        }
+        covered
     }
 
     /// A runtime makes a container's root before its nameless volumes. An older volume was made for another

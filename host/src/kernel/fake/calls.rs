@@ -12,7 +12,7 @@ use super::procfs;
 use super::tree::{Content, Spot, Tree};
 use crate::kernel::handle::{Kernel, Role};
 use crate::kernel::system_calls::{
-    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Visitor,
+    Details, DirectoryEntry, FileId, Filesystem, Follow, Receiver, Status, SystemCalls, Undoing, Visitor,
 };
 
 /// A finished machine. Nothing changes it, so one serves any number of runs.
@@ -205,6 +205,10 @@ impl SystemCalls for Fake {
 
     fn may_mount(&self) -> bool {
         false
+    }
+
+    fn try_undoing(&self, _: &str, _: Undoing<'_>) -> Result<bool, Errno> {
+        Ok(false)
     }
 
     fn working_directory(&self) -> Result<Vec<u8>, Errno> {
