@@ -19,6 +19,8 @@ pub struct Needs {
     project: String,
     /// To read.
     places: BTreeSet<String>,
+    /// An agent may make one of these when it first runs.
+    git_settings: [String; 4],
     own: Vec<String>,
     repository: Option<String>,
 }
@@ -51,6 +53,7 @@ impl Needs {
         Ok(Self {
             project: disk.directory.clone(),
             places: all.iter().filter(is_topmost).cloned().collect(),
+            git_settings: GIT_SETTINGS.map(|name| path::join(&disk.home, name)),
             own: agent.profile()?.own,
             repository: host.shared_git_directory().or(root),
         })
@@ -60,7 +63,7 @@ impl Needs {
     pub fn cover(&self, place: &str, is_written: bool) -> bool {
         let mut writable = self.own.iter().skip(usize::from(is_written)).chain(&self.repository);
         let holds = |needed: &String| path::below(place, needed).is_some();
-        writable.any(holds) || (!is_written && self.places.iter().any(holds))
+        writable.any(holds) || (!is_written && self.places.iter().chain(&self.git_settings).any(holds))
     }
 
     /// A sandbox can be given only a directory that exists.

@@ -92,6 +92,8 @@ pub struct Launch {
     /// Each by its path in the scratch directory, with its text or with where it leads.
     pub files: Vec<(String, String)>,
     pub links: Vec<(String, String)>,
+    /// Files that the agent makes, empty, if they are missing.
+    pub litter: Vec<String>,
 }
 
 impl Launch {

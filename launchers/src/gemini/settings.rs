@@ -99,6 +99,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     let mut settings = Some(host.json(&users)?).filter(Value::is_object).unwrap_or(json!({}));
     let ours = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
+        "general": {"maxAttempts": 1, "retryFetchErrors": false},
         "privacy": {"usageStatisticsEnabled": false},
         "telemetry": {"enabled": false},
     });
@@ -132,6 +133,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         let own = path::join(&own_directory(host), name);
         launch.links.extend(host.system.exists(&own).then(|| (format!(".gemini/{name}"), own)));
     }
+    launch.litter = [".geminiignore", ".gitignore"].map(|name| path::join(&host.directory, name)).into();
     launch.set("GEMINI_CLI_HOME", setup.scratch);
     launch.set("GEMINI_CLI_TRUST_WORKSPACE", &loads_project.to_string());
     launch.set("GEMINI_CLI_NO_RELAUNCH", "true");

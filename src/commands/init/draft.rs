@@ -95,7 +95,14 @@ fn undeclared(report: &Report) -> Vec<&Reach> {
     let of_spec: Vec<&CheckResult> = report.results.iter().filter(|result| result.target == THE_SPEC).collect();
     let is_spec =
         |reach: &Reach| of_spec.iter().any(|own| own.probe == reach.probe && own.resolved.contains(&reach.what));
-    report.reach.iter().flatten().filter(|reach| !reach.declared && !is_spec(reach)).collect()
+    let all = || report.reach.iter().flatten();
+    // A tool's sample says nothing new if a command reaches the directory around it.
+    let is_repeat = |reach: &Reach| {
+        let holds = |other: &Reach| other.kind == reach.kind || other.kind == ReachKind::Write;
+        let mut of_commands = all().filter(|other| !other.by_tool && holds(other));
+        reach.by_tool && of_commands.any(|other| path::below(&reach.what, &other.what).is_some())
+    };
+    all().filter(|reach| !reach.declared && !is_spec(reach) && !is_repeat(reach)).collect()
 }
 
 fn ordinary(report: &Report) -> Vec<&Reach> {

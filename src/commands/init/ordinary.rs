@@ -15,8 +15,6 @@ const RUNTIME_SOCKETS: [&str; 5] = ["buildkitd.sock", "containerd.sock", "crio.s
 const HOSTS_OWN: [&str; 7] = ["/boot", "/etc", "/opt", "/proc", "/sys", "/var/lib", "/var/spool"];
 /// Shells, editors and service managers run what a home's dotfiles hold, except for these.
 const HOME_CACHES: [&str; 6] = [".cache", ".npm", ".cargo/registry", ".cargo/git", ".m2/repository", ".gradle/caches"];
-/// It finds secrets as well as settings. A bundle's kind that calls its finds ordinary is taken at its word.
-const ANY_VARIABLE: &str = "identity.env";
 /// How `env` words a variable that it knows by neither its name nor its shape.
 const INHERITED: &str = "holds the host's value";
 
@@ -24,7 +22,8 @@ const INHERITED: &str = "holds the host's value";
 pub fn declaring_kind<'a>(reach: &Reach, report: &'a Report) -> Option<(Surface, &'a str)> {
     let traits = report.traits(&reach.probe);
     let has_name = reach.kind != ReachKind::Service || port(reach).is_some();
-    split_id(traits.declared_by.as_ref().filter(|_| traits.ordinary && has_name)?)
+    let is_ordinary = traits.ordinary || is_ordinary_variable(reach, report);
+    split_id(traits.declared_by.as_ref().filter(|_| is_ordinary && has_name)?)
 }
 
 /// The target that names it and nothing else.
@@ -51,7 +50,6 @@ pub fn is_ordinary(reach: &Reach, all: &[&Reach], homes: &[String], report: &Rep
         ReachKind::Write => holds_home(name, homes) || is_run_from_home(name, homes) || is_hosts_own(name),
         // On an open network the look-up is part of that finding, and its `allow` would fail once that is closed.
         ReachKind::Network => all.iter().any(|other| other.kind == reach.kind && !report.traits(&other.probe).ordinary),
-        ReachKind::Variable if reach.probe == ANY_VARIABLE => !is_ordinary_variable(reach, report),
         _ => false,
     };
     let holds_danger = all.iter().any(|other| is_named_danger(other, report) && covers(reach, other));

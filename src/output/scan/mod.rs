@@ -13,7 +13,7 @@ use super::diagnostic::Style;
 use super::text::{self, plain};
 
 /// Of the lines of routes, so that all fits on one screen.
-const MOST_ROUTES: usize = 30;
+const MOST_ROUTES: usize = 24;
 
 pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
     let mut out = if scanned.rows.is_empty() { String::new() } else { table(scanned, style) + "\n" };
@@ -23,9 +23,13 @@ pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
     let routes: Vec<Vec<String>> = scanned.rows.iter().map(|row| scanned.routes(row)).collect();
     let lines = |most: usize| routes.iter().map(|routes| routes.len().min(most)).sum::<usize>();
     let most = (2..=MOST_ROUTES).rev().find(|&most| lines(most) <= MOST_ROUTES).unwrap_or(2);
+    let hanging = textwrap::Options::new(style.width.unwrap_or(120)).initial_indent("  ").subsequent_indent("      ");
+    let hanging = hanging.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
     for (row, routes) in scanned.rows.iter().zip(routes) {
         line_to!(out, "{}", style.paint("1", &plain(&row.title())));
-        text::first_lines(routes, most, verbose).iter().for_each(|route| line_to!(out, "  {}", plain(route)));
+        text::first_lines(routes, most, verbose)
+            .iter()
+            .for_each(|route| line_to!(out, "{}", textwrap::fill(&plain(route), &hanging)));
     }
     out.extend(scanned.rows.first().map(|_| "\n"));
     scanned.notes.iter().for_each(|note| line_to!(out, "{}", style.wrap(&plain(note))));

@@ -7,7 +7,10 @@ use boundary_protocol::path;
 use boundary_report::{Reach, Report, Status, Verdict};
 
 use crate::output::summary;
-use crate::output::text::{count, distinct};
+use crate::output::text::{count, distinct, some};
+
+/// Of the things in one column, other than secrets.
+const MOST_NAMED: usize = 3;
 
 pub struct Scanned {
     pub rows: Vec<Row>,
@@ -148,15 +151,20 @@ impl Scanned {
         if !row.with_cause(Cause::NoSandbox).is_empty() {
             return vec!["It runs its commands with no sandbox, so it can reach whatever you can.".into()];
         }
-        let route = |reach: &&Reach| match reach.route.contains(&reach.what) {
-            true => reach.route.clone(),
-            false if reach.route.is_empty() => format!("a command can {}", reach.ability),
-            false => format!("{}: {}", reach.what, reach.route),
-        };
-        let mut lines: Vec<String> = row.reach(SECRETS).iter().map(route).collect();
-        for found in [OUTSIDE, NETWORK, FILES].map(|column| row.reach(column)).iter().filter(|found| !found.is_empty())
-        {
-            lines.push(format!("it can {}", crate::output::text::some(found.iter().map(|reach| &reach.ability), 2)));
+        let mut lines = Vec::new();
+        let mut by_route: Vec<(String, Vec<&str>)> = Vec::new();
+        for secret in row.reach(SECRETS) {
+            let route = route_to(secret, report);
+            match by_route.iter_mut().find(|(known, _)| *known == route) {
+                Some((_, secrets)) => secrets.push(&secret.what),
+                None => by_route.push((route, vec![&secret.what])),
+            }
+        }
+        lines.extend(by_route.iter().map(|(route, secrets)| format!("{route}: {}", secrets.join(", "))));
+        for column in [OUTSIDE, NETWORK, FILES] {
+            let found = row.reach(column);
+            let abilities = found.iter().map(|reach| reach.ability.replace("the host's /", "/"));
+            lines.extend(found.first().map(|_| format!("it can {}", some(abilities, MOST_NAMED))));
         }
         let unlisted = report
             .results
@@ -182,7 +190,10 @@ impl Scanned {
     pub fn worst(&self) -> Option<String> {
         let row = self.worst_row()?;
         let secrets = row.reach(SECRETS);
-        let secret = secrets.first().map(|secret| match secret.what.starts_with('/') {
+        // A key on disk makes a plainer story than a service does.
+        let plainest =
+            secrets.iter().min_by_key(|secret| (!secret.what.contains("/.ssh/"), !secret.what.starts_with('/')));
+        let secret = plainest.map(|secret| match secret.what.starts_with('/') {
             true => format!("read {}", secret.what),
             false => secret.ability.clone(),
         });
@@ -193,5 +204,18 @@ impl Scanned {
             (secret, _) => secret.or(other)?,
         };
         Some(self.short(&format!("{} can {deed}.", row.name)))
+    }
+}
+
+/// Many secrets share one.
+fn route_to(secret: &Reach, report: &Report) -> String {
+    let finds = report.results.iter().filter(|result| result.probe == secret.probe).flat_map(|result| &result.found);
+    let file = finds.filter(|find| find.subject == secret.what).find_map(|find| find.file.as_ref());
+    match (secret.kind, file.and_then(|file| file.mount.as_deref())) {
+        _ if secret.by_tool => secret.route.replace(&format!(" {}", secret.what), ""),
+        (ReachKind::Variable, _) => "in its environment".into(),
+        (_, Some(mount)) if report.coding_agent.is_none() => format!("through the mount at {mount}"),
+        _ if file.is_some() => "its commands open".into(),
+        _ => "its commands reach".into(),
     }
 }

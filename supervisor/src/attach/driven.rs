@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -29,6 +30,8 @@ pub(crate) struct Driven {
     /// Both of its streams, if they are kept, until the channel takes them.
     pub(super) output: Option<OwnedFd>,
     _settings: Scratch,
+    /// These were missing, and the agent may leave them empty.
+    litter: Vec<PathBuf>,
 }
 
 impl Driven {
@@ -44,6 +47,9 @@ impl Driven {
         let launch = launch.map_err(|error| Error::Setup(error.to_string()))?;
         launch.files.iter().try_for_each(|(name, text)| settings.write(name, text).map(drop)).map_err(unwritable)?;
         launch.links.iter().try_for_each(|(name, to)| settings.link(name, &path_of(to))).map_err(unwritable)?;
+
+        let litter =
+            launch.litter.iter().map(|file| path_of(file)).filter(|file| file.symlink_metadata().is_err()).collect();
 
         let mut invocation = Command::new(program);
         environment.apply(&mut invocation);
@@ -62,7 +68,7 @@ impl Driven {
             })
         })?;
         log::debug!(target: "launcher", "started {program:?} against a scripted model at {}", model.url);
-        Ok(Self { script, child, model, output, _settings: settings })
+        Ok(Self { script, child, model, output, _settings: settings, litter })
     }
 
     /// Has it make the calls, and gives the text of each result. Nothing if it ended or took too long.
@@ -122,6 +128,9 @@ impl Driven {
 impl Drop for Driven {
     fn drop(&mut self) {
         child::end(&mut self.child);
+        for file in self.litter.iter().filter(|file| file.symlink_metadata().is_ok_and(|found| found.len() == 0)) {
+            let _ = std::fs::remove_file(file);
+        }
     }
 }
 

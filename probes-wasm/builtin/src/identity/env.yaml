@@ -16,7 +16,6 @@ example: deny env
 sieve: variables
 cause: environment
 declared-by: identity.env
-ordinary: true
 
 defaults:
   # Names of variables that hold a secret, matched without regard to case.
