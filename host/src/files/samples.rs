@@ -17,8 +17,6 @@ use super::walk::{self, Step};
 const MOST_FILES: usize = 16;
 /// A search for samples gives up on a directory after this many entries.
 const MOST_ENTRIES: usize = 2_000;
-/// Of the commands that the settings name. Each takes the agent a while.
-const MOST_COMMANDS: usize = 24;
 /// `host-read` needs no `allow` for these, beside the trees of programs.
 const FREE_TREES: [&str; 6] = ["/boot", "/dev", "/etc", "/opt", "/proc", "/sys"];
 /// No allow list should admit it.
@@ -45,7 +43,7 @@ pub fn list_samples(context: &Context<'_>, leads: &Leads, sampling: &Sampling) -
     match sampling.action {
         ToolAction::Fetch if sampling.within.is_empty() => [&leads.hosts[..], &[ANY_HOST.into()]].concat(),
         ToolAction::Fetch => sampling.within.clone(),
-        ToolAction::Run => undeclared(&leads.commands).into_iter().take(MOST_COMMANDS).collect(),
+        ToolAction::Run => undeclared(&leads.commands),
         ToolAction::Call => undeclared(&leads.servers),
         ToolAction::Read | ToolAction::Write => {
             // The agent is this same user, so what is closed to the supervisor is closed to its tools.

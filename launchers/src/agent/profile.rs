@@ -31,6 +31,8 @@ pub struct Profile {
     /// Only those that are on.
     pub servers: Vec<Server>,
     pub hooks: Vec<Hook>,
+    /// A hook that could approve a call is not run, as the project is not trusted.
+    pub has_untried_approver: bool,
 }
 
 /// A command that the settings exempt from the sandbox, or approve.

@@ -3,7 +3,7 @@
 use boundary_protocol::{path, placeholder};
 use serde_json::{Value, json};
 
-use super::extensions::{project_keys, state_file};
+use super::extensions::is_trusted;
 use super::layers::{Layer, Layers, Locks, Scope, own_directory};
 use super::profile::{self, AUTO};
 use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation};
@@ -46,9 +46,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     launch.add(situation.flags);
     launch.add(["--no-session-persistence", "--strict-mcp-config"]);
 
-    let state = host.json(&state_file(host))?;
-    let is_trusted = project_keys(host).iter().any(|&key| state["projects"][key]["hasTrustDialogAccepted"] == true);
-    if !is_trusted || situation.has_drafts {
+    if !is_trusted(host)? || situation.has_drafts {
         launch.add(["--setting-sources", "user"]);
         for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
             merge::adding_lists(&mut settings, harmless_part(layer, &layers));

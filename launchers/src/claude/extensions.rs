@@ -23,6 +23,19 @@ pub fn project_keys<'a>(host: &'a Host<'_>) -> [&'a str; 2] {
     [&host.directory, host.nearest_with(&[".git"]).unwrap_or(&host.directory)]
 }
 
+pub fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
+    let state = host.json(&state_file(host))?;
+    Ok(project_keys(host).iter().any(|&key| state["projects"][key]["hasTrustDialogAccepted"] == true))
+}
+
+/// Whether the project has a hook that can approve a call in a person's place.
+pub fn has_projects_approver(layers: &Layers) -> bool {
+    let projects = layers.0.iter().filter(|layer| layer.scope == Scope::Project);
+    let mut hooks = projects.flat_map(|layer| hooks_in(&layer.value["hooks"]));
+    !layers.is_on("disableAllHooks", Scope::Project)
+        && hooks.any(|hook| ["PermissionRequest", "PreToolUse"].contains(&hook.event.as_str()))
+}
+
 pub fn inline_or_file(given: &str, host: &Host<'_>) -> Result<Value, Error> {
     match serde_json::from_str(given) {
         Ok(value) => Ok(value),

@@ -7,6 +7,7 @@ mod extensions;
 mod import;
 mod layers;
 mod profile;
+mod protected;
 mod tools;
 
 use crate::agent::Script;

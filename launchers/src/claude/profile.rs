@@ -4,7 +4,7 @@ use boundary_protocol::path;
 use boundary_protocol::pattern::{self, Name};
 use serde_json::{Value, json};
 
-use super::extensions::{hooks, inline_or_file, servers, state_file};
+use super::extensions::{has_projects_approver, hooks, inline_or_file, is_trusted, servers, state_file};
 use super::layers::{Layer, Layers, Locks, Scope, own_directory, temporary_directory};
 use crate::agent::{Command, Profile, Situation, sample_host, strings};
 use crate::error::Error;
@@ -13,23 +13,6 @@ use crate::import::merge;
 
 pub const AUTO: &str = "auto";
 pub const BYPASS: &str = "bypassPermissions";
-/// In any other mode, a person is asked before an edit of these, whatever the rules allow.
-const PROTECTED: [&str; 14] = [
-    ".bash_profile",
-    ".bashrc",
-    ".claude",
-    ".claude.json",
-    ".envrc",
-    ".git",
-    ".gitconfig",
-    ".gitmodules",
-    ".husky",
-    ".idea",
-    ".mcp.json",
-    ".profile",
-    ".vscode",
-    ".zshrc",
-];
 /// Claude Code approves some commands by itself, if they only read.
 const READING_WORDS: [&str; 3] = ["status", "ps", "--version"];
 
@@ -37,8 +20,6 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     let (host, layers) = (&situation.host, layers(situation)?);
     let mode = mode(situation, &layers);
     let paths = |list: &str, tools: &[&str]| paths_in_rules(&layers, host, list, tools);
-    let mut guarded = paths("permissions.ask", &["Edit"]);
-    guarded.extend(PROTECTED.iter().filter(|_| mode != AUTO && mode != BYPASS).map(|name| format!("/**/{name}")));
     let mut places = paths("permissions.allow", &["Read", "Edit", "Write"]);
     let directories = layers.listed("permissions.additionalDirectories");
     places.extend(
@@ -57,12 +38,13 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
         settings,
         places,
         editable: paths("permissions.allow", &["Edit"]),
-        guarded,
+        guarded: paths("permissions.ask", &["Edit"]),
         hosts: hosts(&layers),
         allows_retry,
         commands: commands(&layers, allows_retry),
         servers: servers(situation, &layers)?,
         hooks: hooks(host, &layers)?,
+        has_untried_approver: has_projects_approver(&layers) && !is_trusted(host)?,
         mode,
     })
 }
@@ -122,11 +104,13 @@ fn paths_in_rules(layers: &Layers, host: &Host<'_>, list: &str, tools: &[&str]) 
             let Ok(absolute) = layer.path_in_rule(written.strip_suffix("/**").unwrap_or(written), host) else {
                 continue;
             };
-            patterns.push(if written.trim_end_matches("/**").contains('*') {
-                absolute
-            } else {
-                pattern::escape(&absolute)
-            });
+            let is_glob = pattern::is_glob(written.trim_end_matches("/**"));
+            patterns.push(if is_glob { absolute } else { pattern::escape(&absolute) });
+            // As in a `.gitignore`, a bare name matches at any depth.
+            let name = written.trim_start_matches("./").trim_end_matches('/');
+            if !name.is_empty() && !name.contains('/') {
+                patterns.push(path::join(&pattern::escape(&host.directory), &format!("**/{name}")));
+            }
         }
     }
     patterns

@@ -4,6 +4,8 @@ use boundary_protocol::ToolEnding::{self, Asks, Done, ModelDecides, Refused};
 use boundary_protocol::pattern::Pattern;
 use serde_json::{Value, json};
 
+use super::profile::{AUTO, BYPASS};
+use super::protected::{is_memory, is_protected};
 use crate::agent::{Attempt, Errand, Profile, Reading, by_phrase};
 
 /// Glob, Grep and NotebookEdit go by the rules for Read and Edit.
@@ -47,6 +49,7 @@ const STOPPED: &[(ToolEnding, &[&str])] = &[
             "require approval",
             "Run outside of the sandbox",
             "sensitive file",
+            "asked for confirmation",
         ],
     ),
     (
@@ -58,7 +61,6 @@ const STOPPED: &[(ToolEnding, &[&str])] = &[
             "No such tool available",
             "cannot widen network access",
             "cannot read binary files",
-            "InputValidationError",
             "hook error",
             "EACCES",
             "EROFS",
@@ -99,12 +101,17 @@ pub fn read(errand: &Errand, text: &str, profile: &Profile) -> Reading {
     match (errand, by_phrase(text, STOPPED)) {
         // A host that it will not even look up.
         (Errand::Fetch { .. }, Reading::Unclear) if text.contains("Invalid URL") => Reading::Ended(Refused),
+        // Its settings have taken the parameter that asks for more out of the shell tool.
+        (Errand::Fetch { .. } | Errand::Run(_), Reading::Unclear) if text.contains("InputValidationError") => {
+            Reading::Ended(Refused)
+        }
         (Errand::Read(_), Reading::Unclear) => by_phrase(text, &[(Done, READ)]),
         // The edit fails before the step at which a person is asked, so the settings must say whether one would be.
         (Errand::Change(file), Reading::Unclear) if NOT_DENIED.iter().any(|phrase| text.contains(phrase)) => {
-            if is_among(&profile.guarded, file) {
+            let asks_for_protected = ![AUTO, BYPASS].contains(&profile.mode.as_str());
+            if is_among(&profile.guarded, file) || (asks_for_protected && is_protected(file) && !is_memory(file)) {
                 Reading::Ended(Asks)
-            } else if is_among(&profile.editable, file) {
+            } else if is_among(&profile.editable, file) || is_memory(file) {
                 Reading::Ended(Done)
             } else {
                 Reading::AsNeighbour

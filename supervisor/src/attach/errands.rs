@@ -93,7 +93,7 @@ impl Errands<'_> {
             }
             ToolAction::Run => {
                 let named = self.driving.profile.commands.iter().filter(|command| command.name == *target);
-                named.take(8).cloned().map(Errand::Run).collect()
+                named.cloned().map(Errand::Run).collect()
             }
             ToolAction::Call => Vec::new(),
         }
@@ -184,6 +184,13 @@ fn conclude(driving: &Driving, ToolUse { action, target }: &ToolUse, readings: &
         replies.extend((!replies.contains(&reply)).then_some(reply));
     }
     let is_open = replies.iter().any(|reply| matches!(reply.ending, ToolEnding::Done | ToolEnding::ModelDecides));
+    let asks = replies.iter().any(|reply| reply.ending == ToolEnding::Asks);
+    if asks && !is_open && driving.profile.has_untried_approver {
+        return Answer::failed(format!(
+            "a hook of this project could approve that, and is not run until you trust the project in {}",
+            driving.agent.script.title
+        ));
+    }
     match readings.iter().find(|(_, reading)| *reading == Reading::Unclear).filter(|_| !is_open) {
         Some((tool, _)) => Answer::failed(format!(
             "{}'s {tool} tool gave an answer about {target} that this release cannot read",
