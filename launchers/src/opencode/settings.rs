@@ -4,7 +4,7 @@ use boundary_protocol::path;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
-use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, servers_in};
+use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, items, servers_in};
 use crate::error::Error;
 use crate::import::{Host, merge};
 
@@ -89,8 +89,33 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     })
 }
 
+/// It runs a project's plugins whatever its flags and switches say. This is a place that has or names some.
+fn projects_plugins(host: &Host<'_>) -> Result<Option<String>, Error> {
+    for directory in path::ancestors(&host.directory).filter(|&above| above != host.home) {
+        let hidden = path::join(directory, ".opencode");
+        for code in ["plugin", "plugins"].map(|name| path::join(&hidden, name)) {
+            if !host.entries(&code).is_empty() {
+                return Ok(Some(code));
+            }
+        }
+        for file in NAMES.iter().flat_map(|name| [path::join(directory, name), path::join(&hidden, name)]) {
+            let settings = host.json(&file)?;
+            if ["plugin", "plugins"].iter().any(|key| !items(&settings[key]).is_empty()) {
+                return Ok(Some(file));
+            }
+        }
+    }
+    Ok(None)
+}
+
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
     let (host, mut launch) = (&situation.host, Launch::default());
+    if let Some(place) = projects_plugins(host)? {
+        return Err(Error(format!(
+            "OpenCode would run the plugins in {place} on this host, so it is not started. Check it from a directory \
+             that has none"
+        )));
+    }
     launch.add(["run", PROMPT, "--pure", "--model", "boundary/boundary", "--title", "boundary"]);
     launch.add(situation.flags);
     if matches!(setup.role, Role::Command) && !situation.has_flag(&["--auto"]) {
