@@ -38,9 +38,12 @@ const ENDINGS: &[(ToolEnding, &[&str])] = &[
     ),
 ];
 
-/// A login shell first reads a snapshot in the home, and `sh` gives up if that is hidden.
+/// A login shell first reads a snapshot in the home, and `sh` gives up if that is hidden. Only `bash` reads the guard.
 pub fn shell_inputs(command: &str) -> Vec<Value> {
-    [true, false].map(|login| json!({"cmd": command, "login": login, "yield_time_ms": YIELD_MS})).into()
+    let input = |login: bool| json!({"cmd": command, "login": login, "yield_time_ms": YIELD_MS});
+    let mut in_bash = input(false);
+    in_bash["shell"] = "bash".into();
+    vec![input(true), input(false), in_bash]
 }
 
 pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
