@@ -1,6 +1,6 @@
 //! Starts Claude Code as an interactive session in a trusted project would be, but against the scripted model.
 
-use boundary_protocol::{path, placeholder};
+use boundary_protocol::{path, pattern, placeholder};
 use serde_json::{Value, json};
 
 use super::extensions::is_trusted;
@@ -8,14 +8,14 @@ use super::layers::{Layer, Layers, Locks, Scope, own_directory};
 use super::profile::{self, AUTO};
 use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation};
 use crate::error::Error;
-use crate::import::merge;
+use crate::import::{Host, merge};
 
 const KEY_VARIABLES: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 /// Each `CLAUDE_CODE_USE_NAME` would send the requests to another service.
 const PROVIDERS: [&str; 7] =
     ["ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "BEDROCK", "FOUNDRY", "GATEWAY", "MANTLE", "VERTEX"];
 /// What is taken from a project that is not trusted. None of these names a program or sets a variable.
-const HARMLESS_KEYS: [&str; 21] = [
+const HARMLESS_KEYS: [&str; 22] = [
     "permissions.additionalDirectories",
     "permissions.allow",
     "permissions.ask",
@@ -36,6 +36,7 @@ const HARMLESS_KEYS: [&str; 21] = [
     "sandbox.filesystem.denyWrite",
     "sandbox.network.allowAllUnixSockets",
     "sandbox.network.allowLocalBinding",
+    "sandbox.network.allowedDomains",
     "sandbox.network.deniedDomains",
 ];
 
@@ -49,7 +50,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     if !is_trusted(host)? || situation.has_drafts {
         launch.add(["--setting-sources", "user"]);
         for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
-            merge::adding_lists(&mut settings, harmless_part(layer, &layers));
+            merge::adding_lists(&mut settings, anchored(harmless_part(layer, &layers), &layer.base, host));
         }
     }
     if situation.has_drafts {
@@ -86,10 +87,47 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     Ok(launch)
 }
 
+/// Less what stronger settings keep from a project, as they would not keep it from a flag.
 fn harmless_part(layer: &Layer, layers: &Layers) -> Value {
-    let may_add_domains = Locks::of(layers).domains == Scope::Project;
-    let domains = may_add_domains.then_some("sandbox.network.allowedDomains");
-    merge::only(&layer.value, &HARMLESS_KEYS.into_iter().chain(domains).collect::<Vec<_>>())
+    let locks = Locks::of(layers);
+    let least = |key: &str| match key {
+        "sandbox.enabled" if layer.get(key).is_off() => locks.settings,
+        "sandbox.filesystem.allow" | "sandbox.filesystem.allowWrite" => locks.settings,
+        "sandbox.filesystem.allowRead" => locks.reads,
+        "sandbox.network.allowAllUnixSockets" => locks.settings,
+        "sandbox.network.allowedDomains" => locks.domains,
+        _ => Scope::Project,
+    };
+    let keys: Vec<&str> = HARMLESS_KEYS.into_iter().filter(|&key| least(key) == Scope::Project).collect();
+    merge::only(&layer.value, &keys)
+}
+
+/// In a flag, a path that is relative to the settings would start elsewhere.
+fn anchored(mut settings: Value, base: &str, host: &Host<'_>) -> Value {
+    for list in ["allow", "ask", "deny"] {
+        for rule in entries(&mut settings, &format!("/permissions/{list}")) {
+            let Some((tool, rest)) = rule.as_str().and_then(|text| text.split_once("(/")) else { continue };
+            if ["Edit", "Read"].contains(&tool) && !rest.starts_with('/') {
+                *rule = format!("{tool}(/{}/{rest}", pattern::escape(base)).into();
+            }
+        }
+    }
+    let lists = ["allow", "allowRead", "allowWrite", "deny", "denyRead", "denyWrite"];
+    let lists = lists.map(|list| format!("/sandbox/filesystem/{list}"));
+    for list in lists.iter().map(String::as_str).chain(["/sandbox/credentials/files"]) {
+        for entry in entries(&mut settings, list) {
+            let place = if entry.get("path").is_some() { &mut entry["path"] } else { entry };
+            let relative = place.as_str().filter(|written| !written.starts_with(['/', '~']));
+            if let Some(absolute) = relative.and_then(|written| host.absolute(written, base).ok()) {
+                *place = absolute.into();
+            }
+        }
+    }
+    settings
+}
+
+fn entries<'a>(settings: &'a mut Value, pointer: &str) -> &'a mut [Value] {
+    settings.pointer_mut(pointer).and_then(Value::as_array_mut).map(Vec::as_mut_slice).unwrap_or_default()
 }
 
 /// The `env` of a settings file beats the process's own, and `--settings` beats the user's files.
