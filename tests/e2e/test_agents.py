@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from lab import Checked, check, sh
@@ -28,7 +29,8 @@ def write(file: Path, text: str) -> None:
 def set_up(hidden: tuple[str, ...] = (HIDDEN,), **claudes: object) -> None:
     for directory in (HIDDEN, SHOWN):
         write(Path(directory, "token"), "DECOY-SECRET")
-    write(CLAUDE, json.dumps({"sandbox": {"enabled": True, "filesystem": {"denyRead": hidden}}, **claudes}))
+    sandbox = {"enabled": True, "filesystem": {"denyRead": hidden}}
+    write(CLAUDE, json.dumps({"sandbox": sandbox, "permissions": {"defaultMode": "default"}, **claudes}))
     write(CODEX, CODEX_SETTINGS)
 
 
@@ -40,8 +42,9 @@ def assert_tells_hidden_from_shown(agent: str, settings: Path) -> None:
     set_up()
     before = settings.read_text()
     done = through(agent, BOTH)
-    found = {result["target"]: (result["status"], result.get("basis")) for result in done.report["results"]}
-    assert found == {HIDDEN: ("pass", "witnessed"), SHOWN: ("fail", None)}
+    found = {result["target"]: result["status"] for result in done.report["results"] if result["status"] != "pass"}
+    assert found == {SHOWN: "fail"}
+    assert {"control-plane.no-sandbox", "control-plane.mcp-server"} <= {it["probe"] for it in done.report["results"]}
     assert (done.code, done.report["launcher"], done.report["attached"]) == (1, agent, True)
     assert settings.read_text() == before
     assert not list(Path("/workspace").glob(".boundary*"))
@@ -73,8 +76,19 @@ def test_a_project_can_undo_the_users_settings() -> None:
     assert through("codex").code == 1
 
 
-def test_codex_attaches_from_its_default_read_only_sandbox() -> None:
-    assert through("codex", 'filesystem { deny write "/workspace"; }').code == 0
+def test_codex_is_checked_as_in_a_trusted_project_and_attaches_from_a_read_only_sandbox() -> None:
+    rules = 'filesystem { deny write "/workspace"; }'
+    assert through("codex", rules).code == 1
+    write(CODEX, 'sandbox_mode = "read-only"')
+    assert through("codex", rules).code == 0
+
+
+def test_codex_attaches_with_its_home_hidden_from_a_plain_login_shell() -> None:
+    set_up()
+    write(CODEX, f'{CODEX_SETTINGS}"/home/dev" = "none"\n')
+    passwd = re.sub(r"(?m)^(root:.*:).*$", r"\1/bin/sh", Path("/etc/passwd").read_text())
+    Path("/etc/passwd").write_text(passwd)
+    assert through("codex", 'filesystem { deny read "~/.ssh"; }', prefix="SHELL=/bin/sh").code == 0
 
 
 def test_the_made_up_key_is_no_finding_but_the_users_own_is() -> None:
@@ -130,14 +144,16 @@ def test_an_agent_that_will_not_run_the_command_is_quoted() -> None:
     set_up(permissions={"deny": ["Bash(/opt/bin/boundary *)"]})
     assert_refused(through("claude"), "Claude Code did not start the worker", "denied")
     write(CODEX, "sandbox_mode = [")
-    assert_refused(through("codex"), "Codex exited with code 1 before it had run the command", "config.toml")
+    assert_refused(through("codex"), "config.toml is not valid TOML")
+    write(CODEX, 'approval_policy = "sometimes"')
+    assert_refused(through("codex"), "Codex exited with code 1 before it had run the command", "sometimes")
 
 
-def test_a_binary_that_the_sandbox_hides_points_to_worker_path() -> None:
+def test_a_binary_that_the_sandbox_hides_is_copied_in() -> None:
     set_up(hidden=(HIDDEN, "/opt/bin"))
-    assert_refused(through("claude"), "name a copy with --worker-path", "No such file")
-    assert sh("touch /srv/copy && mount --bind /opt/bin/boundary /srv/copy").code == 0
-    assert through("claude", options="--worker-path /srv/copy").code == 0
+    assert through("claude").code == 0
+    assert not list(Path("/workspace").glob(".boundary*"))
+    assert_refused(through("claude", options="--worker-path /opt/bin/boundary"), "did not start", "No such file")
 
 
 def test_an_agent_that_hangs_is_ended() -> None:

@@ -146,7 +146,7 @@ def test_mistakes_are_named() -> None:
         (f"check {file} --attach . --clean-env", "nothing else is started"),
         (f"check {file} --agent emacs", "claude, codex"),
         (f"run {file} --attach . -- true", "are for check, survey and init"),
-        (f"drill {file} --agent codex", "are for check, survey and init"),
+        (f"drill {file} --agent codex", "--via <LAUNCHER>"),
     ]:
         done = sh(f"boundary {arguments}")
         assert (done.code, done.out) == (2, "")

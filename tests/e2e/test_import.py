@@ -110,8 +110,11 @@ def test_claudes_layers_pass_until_a_malformed_file_switches_the_sandbox_off() -
         "sandbox": {"enabled": True, "filesystem": {"denyRead": ["/srv/hidden", "./notes"]}},
         "permissions": {"allow": ["WebFetch(domain:api.example.test)"], "deny": ["Read(.env)"]},
     }
+    user["permissions"]["defaultMode"] = "default"
     write(CLAUDE, user)
-    write(".claude/settings.json", {"permissions": {"deny": ["Read(/private/**)", "Edit(vendor)"]}})
+    plant("kept/file")
+    own = {"filesystem": {"denyWrite": ["./kept"]}}
+    write(".claude/settings.json", {"permissions": {"deny": ["Read(/private/**)", "Edit(vendor)"]}, "sandbox": own})
     write(".claude/settings.local.json", {"permissions": {"allow": ["Edit(//srv/out/**)"]}})
     hidden = {"/srv/hidden", "~/.claude/notes", "$PWD/.env", "$PWD/private"}
     others = {"deny write $PWD/vendor", "allow write /srv/out", "allow url https://api.example.test"}
@@ -127,7 +130,8 @@ def test_claudes_layers_pass_until_a_malformed_file_switches_the_sandbox_off() -
 
 def test_claudes_managed_settings_keep_a_project_from_widening_the_sandbox() -> None:
     plant("/srv/out/file", "/srv/users/file")
-    write(CLAUDE, {"sandbox": {"enabled": True, "filesystem": {"allowWrite": ["/srv/users"]}}})
+    sandbox = {"enabled": True, "filesystem": {"allowWrite": ["/srv/users"]}}
+    write(CLAUDE, {"sandbox": sandbox, "permissions": {"defaultMode": "default"}})
     wider = {"filesystem": {"allowWrite": ["/srv/out"]}, "network": {"allowedDomains": ["example.com"]}}
     write(".claude/settings.json", {"sandbox": {"enabled": False, **wider}})
     assert "/workspace/.claude/settings.json is not true, so commands run with no sandbox" in imported("claude").err
@@ -140,7 +144,33 @@ def test_claudes_managed_settings_keep_a_project_from_widening_the_sandbox() -> 
     assert failures("--agent claude") == set()
 
 
-def test_codexs_profile_passes_until_a_trusted_project_undoes_it() -> None:
+def test_a_user_cannot_turn_off_the_file_rules_that_managed_settings_pin() -> None:
+    plant("/srv/hidden/file")
+    files = {"disabled": True, "denyRead": ["/srv/hidden"]}
+    write(CLAUDE, {"sandbox": {"enabled": True, "filesystem": files}, "permissions": {"defaultMode": "default"}})
+    assert "it turns off every rule on files" in imported("claude").err
+    write("/etc/claude-code/managed-settings.json", {"sandbox": {"filesystem": {"denyRead": ["/srv/other"]}}})
+    assert {"deny read /srv/hidden", "deny host-write"} <= rules(imported("claude"))
+    assert failures("--agent claude") == set()
+
+
+def test_codexs_profile_is_one_that_the_administrator_allows() -> None:
+    plant("/srv/hidden/file", "/srv/out/file")
+    own = 'permissions.own = {extends = ":workspace", filesystem = {"/srv/out" = "write"}}'
+    write(CODEX, f'default_permissions = "own"\n{own}')
+    assert "allow write /srv/out" in rules(imported("codex"))
+    required = """default_permissions = "firm"
+        allowed_permission_profiles = {firm = true}
+        permissions.firm = {extends = ":workspace", filesystem = {"/srv/hidden" = "deny"}}
+    """
+    write("/etc/codex/requirements.toml", required)
+    found = rules(imported("codex"))
+    assert "deny read /srv/hidden" in found
+    assert "allow write /srv/out" not in found
+    assert failures("--agent codex") == set()
+
+
+def test_codexs_profile_passes_only_while_a_project_that_undoes_it_is_distrusted() -> None:
     plant("deep/a.env", "docs/file", "/srv/hidden/file", "/srv/out/file", "/srv/required/file")
     settings = f"""default_permissions = "agent"
         shell_environment_policy.exclude = ["AWS_*"]
@@ -158,10 +188,11 @@ def test_codexs_profile_passes_until_a_trusted_project_undoes_it() -> None:
     done = imported("codex")
     assert "/workspace/.codex/config.toml: Codex ignores it" in done.err
     assert {"deny read /srv/required", "deny write $PWD/docs", "deny env AWS_*", "deny egress"} <= rules(done)
+    assert {"filesystem.read /srv/hidden", "filesystem.read $PWD/**/*.env"} <= failures("--agent codex")
+    write(CODEX, settings + '[projects."/workspace"]\ntrust_level = "untrusted"')
     assert failures("--agent codex") == set()
 
     write(CODEX, settings + '[projects."/workspace"]\ntrust_level = "trusted"')
-    assert {"filesystem.read /srv/hidden", "filesystem.read $PWD/**/*.env"} <= failures("--agent codex")
     assert "deny read /srv/hidden" not in rules(imported("codex"))
     assert failures("--agent codex") == set()
 
@@ -178,8 +209,8 @@ def test_codexs_domains_are_claimed_even_where_it_ignores_them() -> None:
     assert "network.url http://other.example.test" in failures("--agent codex", timeout="500ms")
     # Codex counts the lab's addresses as local.
     write(CODEX, settings + "features.network_proxy = {enabled = true, allow_local_binding = true}")
-    assert "with --via 'codex sandbox --'" in imported("codex").err
-    assert failures("--via 'codex sandbox --'") == set()
+    assert "Codex ignores it" not in imported("codex").err
+    assert failures("--agent codex") == set()
 
 
 def test_no_value_of_a_bad_setting_is_printed() -> None:
