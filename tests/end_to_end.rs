@@ -72,6 +72,7 @@ files! {
     slips "e2e/test_slips.py"
     agents "e2e/test_agents.py"
     attach "e2e/test_attach.py"
+    channels "e2e/test_channels.py"
     closed_sandboxes "e2e/test_closed_sandboxes.py"
     random_sandboxes "e2e/test_random_sandboxes.py"
     surveys "e2e/test_survey.py"
