@@ -2,7 +2,7 @@
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, TableLike};
+use toml_edit::{DocumentMut, Item, Key, TableLike};
 
 use crate::error::Error;
 
@@ -51,7 +51,7 @@ impl Change {
     pub fn apply(&self, text: &str) -> Result<String, Error> {
         let changed = match &self.action {
             Action::Rewrite(old, new) => Some(text.replace(old, new)),
-            _ if self.file.ends_with(".toml") => self.in_toml(text),
+            _ if self.file.ends_with(".toml") => self.in_toml(text).map(|changed| with_line_ends_of(text, changed)),
             _ => self.in_json(text),
         };
         changed.ok_or_else(|| {
@@ -127,7 +127,8 @@ impl Change {
             }
             (Action::Set(value), None) => drop(table.insert(last, Item::Value(toml_value(value)?))),
             (Action::Unset, Some(_)) => {
-                return Some(without(table, last).map_or(text.into(), |kept| kept + &document.to_string()));
+                let comments = remove_key(table, last);
+                return Some(comments + &document.to_string());
             }
             (Action::Add(item), Some(list)) if !list.as_array()?.iter().any(|known| is(known, item)) => {
                 list.as_array_mut()?.push(toml_value(item)?);
@@ -141,11 +142,24 @@ impl Change {
     }
 }
 
-/// Removes a key. Returns the comments that stood above it, which are often about the whole file.
-fn without(table: &mut dyn TableLike, key: &str) -> Option<String> {
-    let above = table.key(key)?.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+/// The comments above the key are often about more than it, so the next key gets them. Returns them if there is none.
+fn remove_key(table: &mut dyn TableLike, key: &str) -> String {
+    let above = |key: &Key| key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+    let comments = table.key(key).map(above).filter(|text| text.contains('#')).unwrap_or_default();
+    let later = table.iter().skip_while(|(name, _)| *name != key).skip(1);
+    let next = later.filter(|(_, item)| item.is_value()).map(|(name, _)| name.to_owned()).next();
     table.remove(key);
-    Some(if above.contains('#') { above } else { String::new() })
+    let Some(next) = next else { return comments };
+    let own = table.key(&next).map(above).unwrap_or_default();
+    if let Some(mut next) = table.key_mut(&next) {
+        next.leaf_decor_mut().set_prefix(comments + &own);
+    }
+    String::new()
+}
+
+/// TOML is written back with bare line feeds.
+fn with_line_ends_of(old: &str, new: String) -> String {
+    if new != old && old.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new }
 }
 
 fn toml_value(value: &Value) -> Option<toml_edit::Value> {
@@ -188,6 +202,12 @@ mod tests {
         let changes =
             [Change::unset(file, &["old"]), Change::set(file, &["z"], "b"), Change::set(file, &["p", "a.b"], true)];
         assert_eq!(applied(text, &changes), "# mine\nz = \"b\" # why\n\n[t]\nk = 2\n\n[p]\n\"a.b\" = true\n");
+    }
+
+    #[test]
+    fn toml_keeps_its_line_ends_and_each_comment_in_its_place() {
+        let text = "a = 1\r\n# why\r\nb = 2\r\nc = 3\r\n";
+        assert_eq!(applied(text, &[Change::unset("f.toml", &["b"])]), "a = 1\r\n# why\r\nc = 3\r\n");
     }
 
     #[test]
