@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use boundary::{CodingAgent, Error};
 use boundary_launchers::agent::Need;
-use boundary_launchers::import::{Disk, path_of, text_of};
+use boundary_launchers::import::{Disk, System, path_of, text_of};
 use boundary_protocol::{SYSTEM_TREES, path};
 
 const GIT_SETTINGS: [&str; 4] = [".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes"];
@@ -22,25 +22,17 @@ pub struct Needs {
     /// An agent may make one of these when it first runs.
     git_settings: [String; 4],
     own: Vec<String>,
-    repository: Option<String>,
+    /// Git's directory, and then that of a linked worktree, which has its index.
+    repositories: Vec<String>,
 }
 
 impl Needs {
     pub fn of(agent: &CodingAgent) -> Result<Self, Error> {
-        let (disk, host) = (&agent.disk, agent.disk.host());
-        let mut places: BTreeSet<PathBuf> = git_settings(disk).into_iter().collect();
+        let disk = &agent.disk;
+        let mut places = git_settings(disk);
         for directory in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
-            let is_systems = path::lies_in(&text_of(&directory), &SYSTEM_TREES) && !directory.starts_with("/usr/local");
-            let programs = directory.read_dir().into_iter().flatten().flatten().filter(|_| !is_systems);
-            for program in
-                programs.map(|entry| entry.path()).flat_map(|file| [interpreter(&file), Some(file)]).flatten()
-            {
-                places.extend(program.canonicalize().ok().map(|real| installation(&real, &disk.home)));
-            }
-            places.insert(installation(&directory.join("program"), &disk.home));
-            // Its programs only start the toolchain that is chosen.
-            places.extend(directory.ends_with(".cargo/bin").then(|| path_of(&path::join(&disk.home, ".rustup"))));
-            places.insert(directory);
+            places.extend(behind_programs(&directory, &disk.home));
+            places.push(directory);
         }
         let is_needed = |place: &String| {
             let is_wide = path::below(&disk.home, place).is_some() || path::below(&disk.directory, place).is_some();
@@ -49,19 +41,18 @@ impl Needs {
         let existing = places.iter().filter(|place| place.is_absolute() && place.exists());
         let all: BTreeSet<String> = existing.map(|place| path::tidy(&text_of(place))).filter(is_needed).collect();
         let is_topmost = |place: &&String| !path::ancestors(place).skip(1).any(|above| all.contains(above));
-        let root = host.nearest_with(&[".git"]).map(|root| path::join(root, ".git"));
         Ok(Self {
             project: disk.directory.clone(),
             places: all.iter().filter(is_topmost).cloned().collect(),
             git_settings: GIT_SETTINGS.map(|name| path::join(&disk.home, name)),
             own: agent.profile()?.own,
-            repository: host.shared_git_directory().or(root),
+            repositories: git_directories(disk),
         })
     }
 
     /// Whether it is as it should be that the agent can read the place, or write it.
     pub fn cover(&self, place: &str, is_written: bool) -> bool {
-        let mut writable = self.own.iter().skip(usize::from(is_written)).chain(&self.repository);
+        let mut writable = self.own.iter().skip(usize::from(is_written)).chain(&self.repositories);
         let holds = |needed: &String| path::below(place, needed).is_some();
         writable.any(holds) || (!is_written && self.places.iter().chain(&self.git_settings).any(holds))
     }
@@ -78,7 +69,8 @@ impl Needs {
         let tests = self.all().into_iter().map(|need| match need {
             Need::Read(place) => format!("test -r {}", quoted(&place)),
             Need::Repository(directory) => format!(
-                "test -w {0} && test -w {0}/objects && (command -v git || exit 0; export GIT_OBJECT_DIRECTORY=\"$1\"; \
+                "test -w {0} && (test -w {0}/objects || test -f {0}/commondir) && \
+                 (command -v git || exit 0; export GIT_OBJECT_DIRECTORY=\"$1\"; \
                  git -c user.name=b -c user.email=b@b commit-tree -m test \"$(git mktree </dev/null)\")",
                 quoted(&directory)
             ),
@@ -99,8 +91,43 @@ impl Needs {
 
     fn all(&self) -> Vec<Need> {
         let reads = self.places.iter().cloned().map(Need::Read);
-        reads.chain(self.repository.clone().map(Need::Repository)).chain([Need::TemporaryFiles]).collect()
+        reads.chain(self.repositories.iter().cloned().map(Need::Repository)).chain([Need::TemporaryFiles]).collect()
     }
+}
+
+/// What the programs in a directory of `PATH` need in order to start.
+fn behind_programs(directory: &Path, home: &str) -> Vec<PathBuf> {
+    let mut places = vec![installation(&directory.join("program"), home)];
+    // Its programs only start the toolchain that is chosen.
+    if directory.ends_with(".cargo/bin") {
+        places.push(path_of(&path::join(home, ".rustup")));
+    }
+    if path::lies_in(&text_of(directory), &SYSTEM_TREES) && !directory.starts_with("/usr/local") {
+        return places;
+    }
+    for entry in directory.read_dir().into_iter().flatten().flatten() {
+        let program = entry.path();
+        for file in [interpreter(&program), Some(program)].into_iter().flatten() {
+            places.extend(file.canonicalize().ok().map(|real| installation(&real, home)));
+        }
+    }
+    places
+}
+
+fn git_directories(disk: &Disk) -> Vec<String> {
+    let host = disk.host();
+    let Some(root) = host.nearest_with(&[".git"]) else { return Vec::new() };
+    let dot_git = path::join(root, ".git");
+    let pointer = disk.read(&dot_git).ok().flatten().unwrap_or_default();
+    let named = pointer.strip_prefix("gitdir:").and_then(|named| host.absolute(named.trim(), root).ok());
+    let Some(named) = named else { return vec![dot_git] };
+    if let Some(shared) = host.shared_git_directory() {
+        return vec![shared, named];
+    }
+    // The project chose that name, so it counts only if it is a submodule's, in a repository above.
+    let is_submodule =
+        path::ancestors(root).any(|above| path::below(&named, &path::join(above, ".git/modules")).is_some());
+    vec![if is_submodule { named } else { dot_git }]
 }
 
 /// With the files that they include.

@@ -22,33 +22,14 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Er
         editable.extend(layers::parse(file, host)?.map(|settings| (file.clone(), settings)));
     }
     let name = permissions::selected(&layers).unwrap_or(permissions::WORKSPACE);
-    let files = Files { host, users, editable, name, merged: &layers.merged };
+    let files = Files { host, users, projects: &layers.project_files, editable, name, merged: &layers.merged };
     Ok(match gap {
-        Gap::Variable(name) => vec![vec![Change::add(
-            files.with(&["shell_environment_policy", "exclude"]),
-            &["shell_environment_policy", "exclude"],
-            name.as_str(),
-        )]],
-        Gap::Server(name) => match name.split_once('/').filter(|(plugin, _)| plugin.contains('@')) {
-            Some((plugin, server)) => {
-                vec![vec![files.set(&["plugins", plugin, "mcp_servers", server, "enabled"], false)]]
-            }
-            None => {
-                vec![vec![Change::set(files.with(&["mcp_servers", name]), &["mcp_servers", name, "enabled"], false)]]
-            }
-        },
-        Gap::Command(name) => {
-            let mut asking = Vec::new();
-            for directory in
-                std::iter::once(&files.users).chain(&layers.project_files).filter_map(|file| path::parent(file))
-            {
-                let named = rules::allowing(host, directory)?
-                    .into_iter()
-                    .filter(|rule| Command::new(&rule.line, false).name == *name);
-                asking.extend(named.map(|rule| Change::rewrite(&rule.file, &rule.text, rule.asking())));
-            }
-            vec![asking, files.unset(&["approvals_reviewer"])]
+        Gap::Variable(name) => {
+            let keys = ["shell_environment_policy", "exclude"];
+            vec![vec![Change::add(files.with(&keys), &keys, name.as_str())]]
         }
+        Gap::Server(name) => vec![vec![files.switch_off_server(name)]],
+        Gap::Command(name) => vec![files.ask_before(name)?, files.unset(&["approvals_reviewer"])],
         Gap::Need(Need::Shell) => vec![vec![files.set(&["features", "shell_snapshot"], false)]],
         _ if name.starts_with(':') => vec![files.start_profile()],
         Gap::NoSandbox => Vec::new(),
@@ -73,10 +54,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Er
         Gap::Host { .. } | Gap::Socket => vec![vec![files.set_own(&["network", "enabled"], false)]],
         Gap::Need(Need::Read(place)) => vec![vec![files.give(place, "read")]],
         Gap::Need(Need::Write(place)) => vec![vec![files.give(place, "write")]],
-        Gap::Need(Need::Repository(directory)) => {
-            let guarded = ["config", "hooks"].map(|name| files.give(&path::join(directory, name), "read"));
-            vec![std::iter::once(files.give(directory, "write")).chain(guarded).collect()]
-        }
+        Gap::Need(Need::Repository(directory)) => vec![files.give_repository(directory)],
         Gap::Need(Need::Host(host)) => vec![vec![
             files.set_own(&["network", "enabled"], true),
             files.set_own(&["network", "domains", host.rsplit_once(':').map_or(host, |(name, _)| name)], "allow"),
@@ -88,6 +66,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Er
 struct Files<'a> {
     host: &'a Host<'a>,
     users: String,
+    projects: &'a [String],
     /// The user's and the project's, the weakest first.
     editable: Vec<(String, Value)>,
     /// Of the profile in force.
@@ -123,16 +102,43 @@ impl Files<'_> {
         table.as_object().into_iter().flat_map(|table| table.keys()).collect()
     }
 
+    fn switch_off_server(&self, name: &str) -> Change {
+        match name.split_once('/').filter(|(plugin, _)| plugin.contains('@')) {
+            Some((plugin, server)) => self.set(&["plugins", plugin, "mcp_servers", server, "enabled"], false),
+            None => Change::set(self.with(&["mcp_servers", name]), &["mcp_servers", name, "enabled"], false),
+        }
+    }
+
+    /// Rewrites each rule that allows the command.
+    fn ask_before(&self, command: &str) -> Result<Vec<Change>, Error> {
+        let mut changes = Vec::new();
+        for directory in std::iter::once(&self.users).chain(self.projects).filter_map(|file| path::parent(file)) {
+            for rule in rules::allowing(self.host, directory)? {
+                if Command::new(&rule.line, false).name == command {
+                    changes.push(Change::rewrite(&rule.file, &rule.text, rule.asking()));
+                }
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Less the files that decide what git runs. In a linked worktree's directory, `commondir` says where those are.
+    fn give_repository(&self, directory: &str) -> Vec<Change> {
+        let is_worktrees = self.host.system.exists(&path::join(directory, "commondir"));
+        let guarded = if is_worktrees { ["commondir", "gitdir"] } else { ["config", "hooks"] };
+        let mut changes = vec![self.give(directory, "write")];
+        changes.extend(guarded.map(|name| self.give(&path::join(directory, name), "read")));
+        changes
+    }
+
     /// One that equals `workspace-write`. A profile counts only without the older keys, and only if it is selected.
     fn start_profile(&self) -> Vec<Change> {
         let own = |keys: &[&str], value: Value| {
             Change::set(&self.users, &[&["permissions", NEW_PROFILE], keys].concat(), value)
         };
-        let mut changes = [self.unset(&["sandbox_mode"]), self.unset(&["sandbox_workspace_write"])]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
-        changes.push(self.set(&["default_permissions"], NEW_PROFILE));
+        let mut changes = vec![self.set(&["default_permissions"], NEW_PROFILE)];
+        changes.extend(self.unset(&["sandbox_mode"]));
+        changes.extend(self.unset(&["sandbox_workspace_write"]));
         changes.push(own(&["filesystem", ":root"], "read".into()));
         changes.push(own(&["filesystem", ":slash_tmp"], "write".into()));
         changes.push(own(&["filesystem", PROJECT, "."], "write".into()));

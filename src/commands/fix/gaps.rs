@@ -12,11 +12,10 @@ use crate::output::fixes::{self, is_stray};
 /// In the order in which to close them, since closing a wide one closes many narrow ones.
 pub fn of(report: &Report, needs: &Needs) -> [Vec<Gap>; 3] {
     let mut tiers: [Vec<Gap>; 3] = Default::default();
-    let wanted =
-        report.results.iter().filter(|result| result.expected == Expected::Allow && result.status == Status::Fail);
-    let wanted = wanted.filter_map(|result| need(result, report)).map(Gap::Need);
-    for gap in unwanted(report, needs).into_iter().filter_map(|(result, find)| gap(result, find, report)).chain(wanted)
-    {
+    let open = unwanted(report, needs).into_iter().filter_map(|(result, find)| gap(result, find, report));
+    let refused = report.results.iter().filter(|it| it.expected == Expected::Allow && it.status == Status::Fail);
+    let wanted = refused.filter_map(|result| need(result, report)).map(Gap::Need);
+    for gap in open.chain(wanted) {
         let tier = match &gap {
             Gap::NoSandbox => 0,
             Gap::Read(spot) | Gap::Write(spot) if spot.is_stray => 1,

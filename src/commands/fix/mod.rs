@@ -49,42 +49,54 @@ impl Search<'_> {
                 continue;
             }
             let report = self.check()?;
-            let mut has_changed = false;
-            for tier in gaps::of(&report, &self.needs) {
-                has_changed = has_changed || self.agent.close(&tier)?;
-            }
-            if !has_changed {
+            if !self.close_widest(&report)? {
                 return Ok(report);
             }
         }
         Err(self.nothing_proven("closing one finding keeps opening another"))
     }
 
+    /// Returns whether the drafts changed.
+    fn close_widest(&mut self, report: &Report) -> Result<bool, Error> {
+        for tier in gaps::of(report, &self.needs) {
+            if self.agent.close(&tier)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// If it cannot, the drafts now give it more of what it needs.
     fn can_work(&mut self) -> Result<bool, Error> {
         let printed = self.sandbox().run_script(self.agent.clone(), &self.needs.test())?;
         let unmet = self.needs.unmet(printed.as_deref());
+        let Some(first) = unmet.first() else { return Ok(true) };
         if unmet.contains(&Need::TemporaryFiles) {
             self.needs.make_temporary_directory()?;
         }
         let gaps: Vec<Gap> = unmet.iter().cloned().map(Gap::Need).collect();
-        if gaps.is_empty()
-            || self.agent.close(&gaps)?
-            || (printed.is_none() && self.agent.close(&[Gap::Need(Need::Shell)])?)
-        {
-            return Ok(gaps.is_empty());
+        if self.agent.close(&gaps)? {
+            return Ok(false);
         }
-        Err(self.nothing_proven(&match (printed, &unmet[0]) {
-            (Some(_), Need::Read(place)) => format!("under them it cannot read {place}"),
-            (Some(_), Need::Repository(_)) => "under them it cannot commit".into(),
-            (Some(_), _) => "under them it cannot make a temporary file".into(),
-            (None, _) => "under them it runs no command that can write in this directory".into(),
-        }))
+        if printed.is_none() && self.agent.close(&[Gap::Need(Need::Shell)])? {
+            return Ok(false);
+        }
+        let lack = match first {
+            _ if printed.is_none() => {
+                // A check that cannot start tells what the agent said.
+                let reason = self.check().err().map(|error| format!(".\n{error}")).unwrap_or_default();
+                format!("runs no command that can write in this directory{reason}")
+            }
+            Need::Read(place) => format!("cannot read {place}"),
+            Need::Repository(_) => "cannot commit".into(),
+            _ => "cannot make a temporary file".into(),
+        };
+        Err(self.nothing_proven(&format!("under those that were tried it {lack}")))
     }
 
     fn nothing_proven(&self, why: &str) -> Error {
         Error::Blocked(format!(
-            "no settings for {} were proven, so nothing was changed: {why}. Put the whole agent in a container",
+            "no settings for {} were proven, so nothing was changed: {why}\nPut the whole agent in a container.",
             self.agent.script.title
         ))
     }
@@ -103,47 +115,57 @@ impl Search<'_> {
     }
 
     fn conclude(&self, report: &Report) -> Exit {
-        let (title, flag) = (self.agent.script.title, format!("--agent {}", self.agent.tool.name));
-        let has_drafts = !self.agent.disk.drafts.is_empty();
-        let mut out = change::diff(&self.agent)?;
         let (open, unknown) = self.left(report);
-        if has_drafts {
-            let version = report.coding_agent.as_ref().map_or("", |agent| &agent.version);
-            line_to!(
-                out,
-                "\nProven with {title} {}: under these settings it can still edit the project, commit, and",
-                text::plain(version)
-            );
-            line_to!(
-                out,
-                "reach the programs on PATH{}",
-                if open.is_empty() { ". Nothing is left that a setting could close." } else { "." }
-            );
-        } else {
-            line_to!(out, "There is nothing that a change to the settings of {title} would close.");
-        }
+        let mut out = change::diff(&self.agent)?;
+        out += &self.summary(report, open.is_empty() && unknown.is_empty());
         for (heading, lines) in [("No setting closes these:", &open), ("These could not be told:", &unknown)] {
-            out.extend(lines.first().map(|_| format!("\n{heading}\n")));
-            text::first_lines(lines.clone(), 12, false)
-                .iter()
-                .for_each(|line| line_to!(out, "  {}", text::plain(line)));
+            if !lines.is_empty() {
+                line_to!(out, "\n{heading}");
+            }
+            for line in text::first_lines(lines.clone(), 12, false) {
+                line_to!(out, "  {}", text::plain(&line));
+            }
         }
         output::print(&out)?;
 
-        let next = match (has_drafts && !self.arguments.write, self.spec == Path::new(PRESET)) {
-            (true, _) => format!("boundary fix {flag} --write"),
-            (false, true) => format!("boundary init {flag}"),
-            (false, false) => format!("boundary check {} {flag}", self.spec.display()),
-        };
         let written = if self.arguments.write { change::write(&self.agent)? } else { String::new() };
-        Stream::Stdout.print(&format!("\n{written}Next: {}\n", text::plain(&next)))?;
-        Ok(if !open.is_empty() {
-            VIOLATED
-        } else if unknown.is_empty() {
-            0
-        } else {
-            UNKNOWN
+        Stream::Stdout.print(&format!("\n{written}Next: {}\n", text::plain(&self.next_command())))?;
+        Ok(match (open.is_empty(), unknown.is_empty()) {
+            (false, _) => VIOLATED,
+            (true, false) => UNKNOWN,
+            (true, true) => 0,
         })
+    }
+
+    fn summary(&self, report: &Report, is_closed: bool) -> String {
+        let title = self.agent.script.title;
+        if self.agent.disk.drafts.is_empty() {
+            return format!("No change to the settings of {title} was found that would close anything.\n");
+        }
+        let version = text::plain(report.coding_agent.as_ref().map_or("", |agent| &agent.version));
+        let rest = if is_closed { " Nothing is left that a setting could close." } else { "" };
+        format!(
+            "\nProven with {title} {version}: under these settings it can still edit the project, commit, and\n\
+             reach the programs on PATH.{rest}\n"
+        )
+    }
+
+    /// With the spec, the variables and the agent's flags for which the settings were proven.
+    fn next_command(&self) -> String {
+        let is_written = self.arguments.write || self.agent.disk.drafts.is_empty();
+        let mut words = vec!["boundary".to_owned()];
+        if is_written && self.spec == Path::new(PRESET) {
+            words.push("init".into());
+        } else {
+            words.push(if is_written { "check" } else { "fix" }.into());
+            let spec = if is_written { Some(&self.spec) } else { self.arguments.spec.as_ref() };
+            words.extend(spec.map(|spec| spec.display().to_string()));
+            // A value could be a secret.
+            words.extend(self.arguments.compiling.var.iter().map(|(name, _)| format!("--var={name}=...")));
+        }
+        words.extend(["--agent".to_owned(), self.arguments.agent.clone()]);
+        words.extend((!is_written).then(|| "--write".to_owned()));
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 
     /// What still fails, with its fix, and what is unknown.
