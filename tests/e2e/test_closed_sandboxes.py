@@ -208,3 +208,14 @@ def test_sandbox_runtime_with_a_whole_domain_on_its_allow_list() -> None:
 
 def test_codex() -> None:
     assert_closed(codex())
+
+
+def test_the_real_codex_goes_by_its_recipe() -> None:
+    codex().launcher_with([])
+    checking = f"as-user boundary check builtin:coding-agent {PATIENCE} --agent codex"
+    assert sh(checking).code == 0
+    settings = Path("/home/dev/.codex/config.toml")
+    settings.write_text(
+        settings.read_text().replace('default_permissions = "agent"', 'sandbox_mode = "workspace-write"')
+    )
+    assert sh(checking).code == 1
