@@ -94,7 +94,8 @@ def test_codex_gets_the_host_and_the_directory_that_the_spec_allows() -> None:
     loose = 'sandbox_mode = "danger-full-access"\n'
     set_up("codex", {CODEX: loose, HOME / "data/prices": "cheap", SHOP / "boundary.kdl": spec})
 
-    assert laptop("boundary fix --agent codex --write").code == 0
+    fixed = laptop("boundary fix --agent codex --write")
+    assert (fixed.code, "No setting closes" in fixed.out) == (1, True), "Codex admits all ports of a host"
     assert '"api.example.test" = "allow"' in CODEX.read_text()
     assert "cheap" in laptop("agent-runs codex 'cat ~/data/prices'").out
     assert_works_and_reads_no_secret("codex")

@@ -27,6 +27,8 @@ struct Search<'a> {
     probes: Probes,
     agent: CodingAgent,
     needs: Needs,
+    /// The names of the hosts that were opened because the spec allows them.
+    opened: Vec<String>,
 }
 
 pub fn perform(arguments: &args::Fix) -> Exit {
@@ -34,7 +36,7 @@ pub fn perform(arguments: &args::Fix) -> Exit {
         [DEFAULT_SPEC, "boundary.yaml", "boundary.yml"].map(PathBuf::from).into_iter().find(|it| it.is_file());
     let spec = arguments.spec.clone().or(written).unwrap_or(PRESET.into());
     let (probes, agent) = (arguments.compiling.bundles.load_for(&spec)?, boundary::coding_agent(&arguments.agent)?);
-    let mut search = Search { arguments, spec, probes, needs: Needs::of(&agent)?, agent };
+    let mut search = Search { arguments, spec, probes, needs: Needs::of(&agent)?, agent, opened: Vec::new() };
     let report = search.run()?;
     search.conclude(&report)
 }
@@ -58,7 +60,15 @@ impl Search<'_> {
 
     /// Returns whether the drafts changed.
     fn close_widest(&mut self, report: &Report) -> Result<bool, Error> {
-        for tier in gaps::of(report, &self.needs) {
+        let name = |host: &str| host.rsplit_once(':').map_or(host, |(name, _)| name).to_owned();
+        for mut tier in gaps::of(report, &self.needs) {
+            // An agent may admit all ports of a host or none, so closing another would close the one that is needed.
+            tier.retain(|gap| !matches!(gap, Gap::Host { host, .. } if self.opened.contains(&name(host))));
+            for gap in &tier {
+                if let Gap::Need(Need::Host(host)) = gap {
+                    self.opened.push(name(host));
+                }
+            }
             if self.agent.close(&tier)? {
                 return Ok(true);
             }
