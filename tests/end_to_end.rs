@@ -85,6 +85,7 @@ files! {
     every "e2e/test_every.py"
     environments "e2e/test_environment.py"
     findings "e2e/test_findings.py"
+    fix "e2e/test_fix.py"
     fixes "e2e/test_fixes.py"
     fleets "e2e/test_fleet.py"
     formats "e2e/test_formats.py"

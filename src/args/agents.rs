@@ -38,7 +38,7 @@ pub struct Fix {
     /// claude, codex, gemini or opencode, with any flags of its own
     #[arg(long, value_name = "NAME")]
     pub agent: String,
-    /// Make the change, and keep each file's old text beside it
+    /// Make the change, and keep each file's old text in $XDG_STATE_HOME/boundary/settings
     #[arg(long)]
     pub write: bool,
     /// How long a network attempt may take

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::layers::{self, Layers, own_directory};
 use super::profile::REVIEW_FLAG;
-use super::rules;
+use super::{permissions, rules};
 use crate::agent::{Launch, PROMPT, Role, Setup, Situation};
 use crate::error::Error;
 use crate::import::merge;
@@ -54,6 +54,9 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     // The agent ends a command when its proxy refuses a host. This is the same sandbox, without that.
     if layers.has_proxy() && matches!(setup.role, Role::Command) {
         launch.add(["sandbox"]);
+        if !layers.goes_by_mode && settings["sandbox_mode"].is_null() {
+            launch.add(["--include-managed-config", "--permission-profile", permissions::selected(&layers)?]);
+        }
         add_settings(&mut launch, &settings);
         for flag in ["-c", "--config", "-p", "--profile"] {
             situation.values(&[flag]).into_iter().for_each(|value| launch.add([flag, value]));
