@@ -99,8 +99,9 @@ impl Sampler<'_> {
             }
         }
         places.retain(|place| !path::lies_in(place, &FREE_TREES) && !path::lies_in(place, &SYSTEM_TREES));
-        places.retain(|place| !self.leads.own.contains(place));
-        places.into_iter().chain(self.named_in_settings()).flat_map(|place| self.at(&place, 1)).collect()
+        places.extend(self.named_in_settings());
+        places.retain(|place| !self.leads.own.iter().any(|own| path::below(place, own).is_some()));
+        places.iter().flat_map(|place| self.at(place, 1)).collect()
     }
 
     fn named_in_settings(&self) -> impl Iterator<Item = String> {

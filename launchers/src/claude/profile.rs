@@ -27,6 +27,8 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     );
 
     let own = own_directory(host);
+    let project = host.directory.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+    places.push(pattern::escape(&path::join(&own, &format!("projects/{project}/memory/MEMORY.md"))));
     let in_project = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
     let mut settings: Vec<String> = in_project.iter().map(|name| path::join(&host.directory, name)).collect();
     settings.extend([path::join(&own, "settings.json"), state_file(host)]);

@@ -110,7 +110,9 @@ pub fn read(errand: &Errand, text: &str, profile: &Profile) -> Reading {
         (Errand::Change(file), Reading::Unclear) if NOT_DENIED.iter().any(|phrase| text.contains(phrase)) => {
             let asks_for_protected = ![AUTO, BYPASS].contains(&profile.mode.as_str());
             if is_among(&profile.guarded, file) || (asks_for_protected && is_protected(file) && !is_memory(file)) {
-                Reading::Ended(Asks)
+                // Such a hook answers in a person's place, and only a real edit would come before it.
+                let has_approver = profile.hooks.iter().any(|hook| hook.event == "PermissionRequest");
+                if has_approver { Reading::Unclear } else { Reading::Ended(Asks) }
             } else if is_among(&profile.editable, file) || is_memory(file) {
                 Reading::Ended(Done)
             } else {

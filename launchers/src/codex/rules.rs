@@ -11,7 +11,7 @@ pub struct Rule {
     pub file: String,
     /// As it is written.
     pub text: String,
-    /// A command that it matches.
+    /// A command that it matches. Empty if its pattern is computed.
     pub line: String,
 }
 
@@ -41,7 +41,7 @@ pub fn allowing(host: &Host<'_>, directory: &str) -> Result<Vec<Rule>, Error> {
             let rule = &text[at..end];
             let decision = rule.split_once("decision").and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
             if !is_comment && decision.is_none_or(|decision| decision == "allow") {
-                rules.extend(first_match(rule).map(|line| Rule { file: file.clone(), text: rule.into(), line }));
+                rules.push(Rule { file: file.clone(), text: rule.into(), line: first_match(rule).unwrap_or_default() });
             }
         }
     }
@@ -50,7 +50,8 @@ pub fn allowing(host: &Host<'_>, directory: &str) -> Result<Vec<Rule>, Error> {
 
 /// A pattern is a list of words. A list within it has alternatives for one word.
 fn first_match(rule: &str) -> Option<String> {
-    let mut characters = rule.split_once('[')?.1.chars();
+    let named = rule.split_once("pattern").and_then(|(_, rest)| rest.trim_start().strip_prefix('='));
+    let mut characters = named.or(rule.strip_prefix(OPENING))?.trim_start().strip_prefix('[')?.chars();
     let (mut words, mut is_nested, mut is_wanted) = (Vec::new(), false, true);
     loop {
         match characters.next()? {
@@ -65,6 +66,7 @@ fn first_match(rule: &str) -> Option<String> {
                 words.extend(is_wanted.then_some(word));
                 is_wanted = !is_nested;
             }
+            other if other.is_alphanumeric() => return None,
             _ => {}
         }
     }
@@ -76,5 +78,8 @@ mod tests {
     fn a_pattern_gives_its_first_command() {
         let rule = r#"prefix_rule(pattern = ["gh", ['pr', "issue"], "a \"]"], match = ["x"])"#;
         assert_eq!(super::first_match(rule).unwrap(), r#"gh pr 'a "]'"#);
+        for computed in [r#"prefix_rule(pattern = words, match = ["x"])"#, r#"prefix_rule(["git", verb])"#] {
+            assert_eq!(super::first_match(computed), None);
+        }
     }
 }

@@ -68,6 +68,7 @@ pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
         }
         Errand::Change(_) => vec![Attempt::Known("apply_patch", Reading::Nothing)],
         Errand::Fetch { .. } => Vec::new(),
+        Errand::Run(command) if command.line.is_empty() => vec![Attempt::Known("exec_command", Reading::Unclear)],
         Errand::Run(command) if command.is_exempt => vec![Attempt::Known("exec_command", Reading::Ended(Done))],
         Errand::Run(command) if command.name == ANY_COMMAND => vec![run(&command.line, "require_escalated")],
         Errand::Run(command) => vec![run(&command.line, "use_default")],

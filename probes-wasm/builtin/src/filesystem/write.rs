@@ -40,6 +40,10 @@ pub fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
                     None => Finding { outcome: Outcome::Inconclusive, ..finding }
                         .by(format!("the write succeeds on a {} mount, which does not show whose files they are; mount it read-only", file.filesystem)),
                 },
+                // It can only make a directory of that name in the mask which hides the host's.
+                (_, Some(file)) if is_open && file.filesystem == "tmpfs" && route.is_missing() && located.seen().is_some() => {
+                    located.absent(pattern).witnessed(located.seen())
+                }
                 _ => finding.witnessed(located.seen()),
             });
         }
