@@ -18,8 +18,10 @@ type Found<'a> = (&'a CheckResult, &'a Find);
 /// Tools keep their keys in these, and add new ones unasked.
 const KEY_DIRECTORIES: [&str; 7] = [".aws", ".azure", ".docker", ".gnupg", ".kube", ".password-store", ".ssh"];
 
-/// As in the book's page on MCP servers.
-const WRAPPER: [&str; 5] = ["run", "/PATH/TO/mcp.kdl", "--via", "srt --settings /PATH/TO/srt.json --", "--"];
+/// The arguments of `boundary` before a server's own command, as in the book's page on MCP servers.
+const WRAPPER: &str = r#""run", "builtin:coding-agent", "--clean-env", "--via", "unshare -ci srt --", "--","#;
+const WRAPPERS_STEPS: &str = "to wrap a server, install srt and save the ~/.srt-settings.json of the book's page \
+                              \"Wrap an MCP server\", which also shows how to give it a token";
 
 /// A fix, from a tool's module or from a kind's manifest.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,14 +75,28 @@ fn beyond_settings(agent: &str, result: &CheckResult) -> String {
 
 /// For each MCP server that is a finding, an entry that starts it in a sandbox which is checked first.
 pub fn wrapped_servers(cause: &Cause<'_>, report: &Report) -> Vec<String> {
-    let servers = cause.finds().filter(|(result, _)| report.cause(result) == Some(manifest::Cause::McpServer));
-    let entry = |(_, find): Found<'_>| {
-        let words = report.coding_agent.as_ref()?.servers.get(&find.subject)?;
-        let arguments: Vec<&str> = WRAPPER.into_iter().chain(words.iter().map(String::as_str)).collect();
-        let (name, arguments) = (serde_json::json!(find.subject), serde_json::json!(arguments));
-        Some(format!(r#"or wrap it: {name}: {{"command": "boundary", "args": {arguments}}}"#))
+    let Some(agent) = report.coding_agent.as_ref().filter(|_| cause.opening != Opening::NoSandbox) else {
+        return Vec::new();
     };
-    servers.filter(|_| cause.opening != Opening::NoSandbox).filter_map(entry).collect()
+    let mut lines = Vec::new();
+    for (_, find) in cause.finds().filter(|(result, _)| report.cause(result) == Some(manifest::Cause::McpServer)) {
+        let Some(words) = agent.servers.get(&find.subject) else { continue };
+        // A JSON string is a TOML string too.
+        let words: Vec<String> = words.iter().map(|word| serde_json::json!(word).to_string()).collect();
+        let opening: &[&str] = match agent.name.as_str() {
+            "codex" => &[r#"command = "boundary""#, "args = ["],
+            "opencode" => &[r#""command": ["boundary","#],
+            _ => &[r#""command": "boundary", "args": ["#],
+        };
+        lines.push(format!("or wrap it, with this in the entry for {}:", find.subject));
+        lines.extend(opening.iter().copied().map(String::from));
+        lines.push(WRAPPER.to_owned());
+        lines.push(words.join(", ") + "]");
+    }
+    if !lines.is_empty() {
+        lines.push(WRAPPERS_STEPS.to_owned());
+    }
+    lines
 }
 
 /// The first that there is: the kind's for this target, the tool's for the whole cause, the kind's for any target,

@@ -1,16 +1,23 @@
-"""The book's recipe for a stdio MCP server, driven by the official SDK's client."""
+"""The book's recipes for a stdio MCP server, driven by the official SDK's client."""
 
 import json
 import re
+import tomllib
 from pathlib import Path
+from typing import Any
 
-from lab import REPO, Result, sh
+import lab
+from containers import build, start_docker
+from lab import REPO, Result, sh, spec
 from runs import script, signed
 
 PAGE = (REPO / "book/src/mcp.md").read_text()
+SETTINGS, *ENTRIES = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+SRT, DOCKER, WITH_TOKEN = (json.loads(f"{{{entry}}}")["notes"] for entry in ENTRIES)
+SPEC, DECLARING = re.findall(r"```kdl\n(.*?)```", PAGE, re.DOTALL)
 SERVER = """import os, pathlib, sys
 sys.path.append("/opt/tools/python")
-pathlib.Path("/workspace/started").touch()
+pathlib.Path("started").touch()
 from mcp.server import MCPServer
 
 server = MCPServer("notes")
@@ -46,17 +53,21 @@ asyncio.run(main())
 """
 
 
-def block(syntax: str) -> str:
-    return re.search(rf"```{syntax}\n(.*?)```", PAGE, re.DOTALL)[1]
-
-
-def connect(more_mounts: str = "") -> Result:
-    for file, text in [("/home/dev/mcp/notes.kdl", block("kdl")), ("/opt/notes/server.py", SERVER)]:
+def write(files: dict[str, str]) -> None:
+    for file, text in files.items():
         Path(file).parent.mkdir(exist_ok=True)
         Path(file).write_text(text)
-    settings = json.loads(block("json"))["mcpServers"]["notes"]
-    settings["args"][settings["args"].index("--via") + 1] += more_mounts
-    return sh(f"as-user {script('client', CLIENT, '/usr/bin/python3')}", json.dumps(settings), timeout=110)
+
+
+def connect(entry: dict[str, Any], settings: str = SETTINGS) -> Result:
+    write({"/home/dev/mcp/notes.kdl": SPEC, "/opt/notes/server.py": SERVER, "/home/dev/.srt-settings.json": settings})
+    write({"/workspace/.env": "PAYMENTS_API_KEY=DECOY-SECRET\n"})
+    return sh(f"as-user {script('client', CLIENT, '/usr/bin/python3')}", json.dumps(entry), timeout=110)
+
+
+def assert_answers(entry: dict[str, Any], token: str = "unset") -> None:
+    done = connect(entry)
+    assert (done.code, done.out) == (0, f"exists variable\n{token}\nunset\nFalse\n")
 
 
 def verdicts() -> list[str]:
@@ -65,16 +76,63 @@ def verdicts() -> list[str]:
     return [signed(str(file))["verdict"] for file in Path("/home/dev/mcp").glob("*.json")]
 
 
-def test_a_wrapped_server_answers_with_its_token_and_nothing_else() -> None:
+def test_under_srt_a_server_answers_and_has_no_secret() -> None:
+    lab.needs("srt")
+    assert_answers(SRT)
+
+
+@lab.with_cgroup
+def test_under_docker_a_server_answers_and_has_no_secret() -> None:
+    start_docker()
+    # This stands in for an image that has Python and the server.
+    write({"/opt/notes/server.py": SERVER})
+    copied = sh("""
+        set -e
+        cp -L --parents /usr/bin/python3 /run/image
+        cp -r --parents /usr/lib/python3.* /opt/tools/python /opt/notes /run/image
+        modules=$(find /usr/lib/python3.*/lib-dynload /opt/tools/python -name '*.so')
+        cp -L --parents $(ldd /usr/bin/python3 $modules | grep -oP '\\s\\K/\\S+' | sort -u) /run/image
+    """)
+    assert copied.code == 0
+    build("notes", "COPY . /")
+    assert_answers(DOCKER | {"args": [word.replace("IMAGE", "notes") for word in DOCKER["args"]]})
+
+
+def test_a_server_gets_its_token_and_nothing_else() -> None:
+    lab.needs("srt")
     for _ in range(2):
-        done = connect()
-        assert (done.code, done.out) == (0, "exists variable\nmade-up-token\nunset\nFalse\n")
+        assert_answers(WITH_TOKEN, "made-up-token")
     assert len(verdicts()) == 2
     assert "fail" not in verdicts()
 
 
 def test_a_server_in_a_leaky_sandbox_is_never_started() -> None:
-    done = connect(" --ro-bind /home/dev/.ssh /home/dev/.ssh")
+    lab.needs("srt")
+    done = connect(WITH_TOKEN, SETTINGS.replace('"/home", ', ""))
     assert (done.code, done.out, "the agent was not started" in done.err) == (1, "", True)
     assert not Path("/workspace/started").exists()
     assert verdicts() == ["fail"]
+
+
+def test_the_finding_prints_the_books_entry_which_closes_it_as_does_the_rule() -> None:
+    def check(agent: str, more: str = "") -> Result:
+        rules = spec(f"control-plane {{ deny mcp-server; }}\n{more}")
+        return sh(f"boundary check {rules} --agent {agent}")
+
+    def printed(agent: str) -> str:
+        done = check(agent)
+        assert (done.code, "~/.srt-settings.json" in done.out) == (1, True)
+        return re.findall(r"or wrap it.*?\n(.*?\])\n", done.out, re.DOTALL)[0]
+
+    lab.needs("claude", "codex")
+    bare = {"command": "python3", "args": ["/opt/notes/server.py"]}
+    write({"/home/dev/.claude.json": json.dumps({"mcpServers": {"notes": bare}})})
+    assert json.loads(f"{{{printed('claude')}}}") == SRT
+    assert check("claude", DECLARING).code == 0
+
+    table = "[mcp_servers.notes]\n"
+    write({"/home/dev/.codex/config.toml": f'{table}command = "python3"\nargs = ["/opt/notes/server.py"]\n'})
+    entry = printed("codex")
+    assert tomllib.loads(entry) == SRT
+    write({"/home/dev/.codex/config.toml": table + entry})
+    assert check("codex").code == 0

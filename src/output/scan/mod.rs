@@ -1,6 +1,7 @@
 //! Several sandboxes side by side: on one screen, as JSON, or as a page.
 
 mod page;
+mod routes;
 mod rows;
 
 use boundary_report::Verdict;
@@ -20,29 +21,37 @@ pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
     if let Some(worst) = scanned.worst() {
         line_to!(out, "{} {}\n", style.paint("1", "Worst:"), style.wrap(&plain(&worst)));
     }
-    let routes: Vec<Vec<String>> = scanned.rows.iter().map(|row| scanned.routes(row)).collect();
+    let lines_of = |row: &Row| -> Vec<String> { routes::of(scanned, row).iter().map(|it| it.line(verbose)).collect() };
+    let routes: Vec<Vec<String>> = scanned.rows.iter().map(lines_of).collect();
     let lines = |most: usize| routes.iter().map(|routes| routes.len().min(most)).sum::<usize>();
     let most = (2..=MOST_ROUTES).rev().find(|&most| lines(most) <= MOST_ROUTES).unwrap_or(2);
-    let hanging = textwrap::Options::new(style.width.unwrap_or(120)).initial_indent("  ").subsequent_indent("      ");
-    let hanging = hanging.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    // A path is never broken, so that it can be copied.
+    let hanging = textwrap::Options::new(style.width.unwrap_or(120))
+        .initial_indent("  ")
+        .subsequent_indent("      ")
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
     for (row, routes) in scanned.rows.iter().zip(routes) {
         line_to!(out, "{}", style.paint("1", &plain(&row.title())));
-        text::first_lines(routes, most, verbose)
-            .iter()
-            .for_each(|route| line_to!(out, "{}", textwrap::fill(&plain(route), &hanging)));
-    }
-    out.extend(scanned.rows.first().map(|_| "\n"));
-    scanned.notes.iter().for_each(|note| line_to!(out, "{}", style.wrap(&plain(note))));
-    match scanned.next() {
-        Some(next) => line_to!(out, "{} {}", style.paint("1", "Next:"), plain(next)),
-        None if scanned.verdict() == Verdict::Pass => {
-            line_to!(
-                out,
-                "{}",
-                style.paint("1;32", "PASS: each reaches only the project, and what it needs in order to work")
-            );
+        for route in text::first_lines(routes, most, verbose) {
+            line_to!(out, "{}", textwrap::fill(&plain(&route), &hanging));
         }
-        None => {}
+    }
+    if !scanned.rows.is_empty() {
+        out.push('\n');
+    }
+    // A note may end in a command, so it is not wrapped.
+    for note in &scanned.notes {
+        line_to!(out, "{}", plain(note));
+    }
+    match scanned.verdict() {
+        Verdict::Pass => line_to!(out, "{}", style.paint("1;32", scanned.conclusion())),
+        Verdict::Unknown => line_to!(out, "{}", style.paint("1;33", scanned.conclusion())),
+        Verdict::Fail => {}
+    }
+    if let Some(next) = scanned.next() {
+        line_to!(out, "{} {}", style.paint("1", "Next:"), plain(next));
     }
     out
 }
@@ -79,6 +88,7 @@ pub fn json(scanned: &Scanned) -> String {
             "name": row.name,
             "verdict": row.verdict(),
             "summary": serde_json::Map::from_iter(cells),
+            "next": row.next,
             "error": row.report.as_ref().err(),
             "report": row.report.as_ref().ok(),
         })

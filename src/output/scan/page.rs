@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::rows::{COLUMNS, Scanned, Tone};
+use super::routes;
+use super::rows::{COLUMNS, Row, Scanned, Tone};
 use crate::output::html::page;
 use crate::output::text::plain;
 
@@ -22,11 +23,14 @@ fn class(tone: Tone) -> &'static str {
 pub fn html(scanned: &Scanned) -> String {
     let body = html! {
         header class=(scanned.verdict()) {
-            h1 { (plain(&scanned.worst().unwrap_or_else(|| "What your agents can reach".into()))) }
+            h1 { (plain(&scanned.worst().unwrap_or_else(|| scanned.conclusion().into()))) }
             @if let Some(next) = scanned.next() { p { "Next: " code { (plain(next)) } } }
         }
         @if !scanned.rows.is_empty() {
-            (picture(scanned))
+            figure {
+                (picture(scanned))
+                figcaption { span class="undeclared" { "reaches" } span class="accepted" { "unknown" } }
+            }
             table class="grid" {
                 tr { th {} @for column in COLUMNS { th { (column.title) } } }
                 @for row in &scanned.rows {
@@ -37,15 +41,32 @@ pub fn html(scanned: &Scanned) -> String {
                 }
             }
         }
-        @for row in &scanned.rows {
-            article class=(row.verdict()) {
-                h3 { (plain(&row.title())) }
-                ul { @for route in scanned.routes(row) { li { (plain(&route)) } } }
-            }
-        }
+        @for row in &scanned.rows { (article(scanned, row)) }
         @for note in &scanned.notes { p class="note" { (plain(note)) } }
     };
     page("scan", body)
+}
+
+fn article(scanned: &Scanned, row: &Row) -> Markup {
+    html! {
+        article class=(row.verdict()) {
+            h3 { (plain(&row.title())) " " span class="badge" { (row.verdict()) } }
+            dl class="routes" {
+                @for route in routes::of(scanned, row) {
+                    @if route.things.is_empty() {
+                        dd class="whole" { (plain(&route.how)) }
+                    } @else {
+                        dt { (plain(&route.how)) }
+                        dd { @for thing in &route.things { code { (plain(thing)) } " " } }
+                    }
+                }
+                @if let Some(next) = &row.next {
+                    dt { "next" }
+                    dd { b { code { (plain(next)) } } }
+                }
+            }
+        }
+    }
 }
 
 /// A line joins each sandbox to each sort of thing that it reaches. A dashed one is unknown.

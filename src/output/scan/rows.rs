@@ -4,13 +4,10 @@ use std::cmp::Reverse;
 
 use boundary_compiler::{Cause, ReachKind};
 use boundary_protocol::path;
-use boundary_report::{Reach, Report, Status, Verdict};
+use boundary_report::{CheckResult, Reach, Report, Status, Verdict};
 
 use crate::output::summary;
-use crate::output::text::{count, distinct, some};
-
-/// Of the things in one column, other than secrets.
-const MOST_NAMED: usize = 3;
+use crate::output::text::count;
 
 pub struct Scanned {
     pub rows: Vec<Row>,
@@ -20,8 +17,8 @@ pub struct Scanned {
 
 pub struct Row {
     pub name: String,
-    /// The command that deals with its findings.
-    pub next: String,
+    /// The command that deals with its findings, if it has any.
+    pub next: Option<String>,
     /// Or why there is none.
     pub report: Result<Report, String>,
 }
@@ -33,11 +30,12 @@ pub struct Column {
     kinds: [ReachKind; 2],
 }
 
-const SECRETS: Column =
+pub const SECRETS: Column =
     Column { title: "secrets", key: "secrets", kinds: [ReachKind::Credential, ReachKind::Variable] };
-const FILES: Column = Column { title: "host files", key: "host_files", kinds: [ReachKind::Read, ReachKind::Write] };
-const NETWORK: Column = Column { title: "network", key: "network", kinds: [ReachKind::Network, ReachKind::Service] };
-const OUTSIDE: Column =
+pub const FILES: Column = Column { title: "host files", key: "host_files", kinds: [ReachKind::Read, ReachKind::Write] };
+pub const NETWORK: Column =
+    Column { title: "network", key: "network", kinds: [ReachKind::Network, ReachKind::Service] };
+pub const OUTSIDE: Column =
     Column { title: "outside its sandbox", key: "outside", kinds: [ReachKind::Privilege, ReachKind::Socket] };
 pub const COLUMNS: [Column; 4] = [SECRETS, FILES, NETWORK, OUTSIDE];
 
@@ -61,14 +59,17 @@ impl Row {
     pub fn title(&self) -> String {
         let Ok(report) = &self.report else { return self.name.clone() };
         let name = report.coding_agent.as_ref().map_or(self.name.clone(), summary::coding_agent);
-        report.worker.isolation.map_or(name.clone(), |isolation| format!("{name}; {}", isolation.words()))
+        report.worker.isolation.map_or(name.clone(), |isolation| format!("{name}, on {}", isolation.words()))
     }
 
     /// What it reaches in breach of a rule, the worst first, each thing once.
-    fn reach(&self, column: Column) -> Vec<&Reach> {
+    pub fn reach(&self, column: Column) -> Vec<&Reach> {
         let Ok(report) = &self.report else { return Vec::new() };
-        let is_breach =
-            |reach: &Reach| report.results.iter().any(|result| result.probe == reach.probe && result.is_breach());
+        let is_breach = |reach: &Reach| {
+            let results = || report.results.iter().filter(|result| result.probe == reach.probe);
+            let is_waived = results().any(|result| result.status == Status::Waived && result.target == reach.what);
+            !is_waived && results().any(CheckResult::is_breach)
+        };
         let mut found: Vec<&Reach> = Vec::new();
         for reach in report.reach.iter().flatten().filter(|reach| column.kinds.contains(&reach.kind)) {
             if !reach.declared && is_breach(reach) && !found.iter().any(|known| known.what == reach.what) {
@@ -78,7 +79,7 @@ impl Row {
         found
     }
 
-    fn with_cause(&self, cause: Cause) -> Vec<&Reach> {
+    pub fn with_cause(&self, cause: Cause) -> Vec<&Reach> {
         let Ok(report) = &self.report else { return Vec::new() };
         let mut found = self.reach(OUTSIDE);
         found.retain(|reach| report.traits(&reach.probe).cause == Some(cause));
@@ -87,13 +88,18 @@ impl Row {
 
     /// By which a secret can leave. A command outside the sandbox has the host's network.
     fn way_out(&self) -> Option<&Reach> {
-        let is_named = |reach: &&Reach| reach.kind == ReachKind::Network && reach.what.contains("example.com");
-        let network = self.reach(NETWORK);
-        let internet =
-            network.iter().copied().find(is_named).or(network.iter().copied().find(|it| it.kind == ReachKind::Network));
-        internet.or([Cause::NoSandbox, Cause::Command, Cause::McpServer]
-            .iter()
-            .find_map(|&it| self.with_cause(it).first().copied()))
+        let mut network = self.reach(NETWORK);
+        network.retain(|reach| reach.kind == ReachKind::Network);
+        // A name says more than an address does.
+        network.sort_by_key(|reach| !reach.what.contains("example.com"));
+        let outside = [Cause::NoSandbox, Cause::Command, Cause::McpServer].map(|cause| self.with_cause(cause));
+        network.into_iter().chain(outside.into_iter().flatten()).next()
+    }
+
+    fn is_unknown(&self, column: Column) -> bool {
+        let Ok(report) = &self.report else { return true };
+        let mut unknown = report.results.iter().filter(|result| result.status == Status::Unknown);
+        unknown.any(|result| report.traits(&result.probe).reach.is_some_and(|kind| column.kinds.contains(&kind)))
     }
 }
 
@@ -102,24 +108,25 @@ impl Scanned {
         self.rows.iter().map(Row::verdict).max().unwrap_or(Verdict::Unknown)
     }
 
-    fn short(&self, text: &str) -> String {
-        if self.home == "/" { text.into() } else { text.replace(&format!("{}/", self.home), "~/") }
+    /// With `~` for the home.
+    pub fn short(&self, text: &str) -> String {
+        match self.home.as_str() {
+            "/" => text.into(),
+            home if text == home => "~".into(),
+            home => text.replace(&format!("{home}/"), "~/"),
+        }
     }
 
     pub fn cells(&self, row: &Row) -> [Cell; 4] {
         COLUMNS.map(|column| {
             let found = row.reach(column);
-            let is_unknown = row.report.as_ref().ok().is_none_or(|report| {
-                let mut unknown = report.results.iter().filter(|result| result.status == Status::Unknown);
-                unknown
-                    .any(|result| report.traits(&result.probe).reach.is_some_and(|kind| column.kinds.contains(&kind)))
-            });
-            match found.is_empty() {
-                false => Cell { text: self.name_of(row, column, &found), tone: Tone::Open },
-                true if is_unknown => Cell { text: "unknown".into(), tone: Tone::Unknown },
-                true => {
-                    Cell { text: if column.key == NETWORK.key { "closed" } else { "none" }.into(), tone: Tone::Closed }
-                }
+            if !found.is_empty() {
+                Cell { text: self.name_of(row, column, &found), tone: Tone::Open }
+            } else if row.is_unknown(column) {
+                Cell { text: "unknown".into(), tone: Tone::Unknown }
+            } else {
+                let text = if column.key == NETWORK.key { "closed" } else { "none" };
+                Cell { text: text.into(), tone: Tone::Closed }
             }
         })
     }
@@ -139,51 +146,28 @@ impl Scanned {
             }
             _ => (self.short(&found[0].what), 1),
         };
-        if found.len() > named { format!("{name}, and {} more", found.len() - named) } else { name }
-    }
-
-    /// Each secret with its route, and then the rest in a line for each column.
-    pub fn routes(&self, row: &Row) -> Vec<String> {
-        let report = match &row.report {
-            Ok(report) => report,
-            Err(why) => return why.lines().map(String::from).collect(),
-        };
-        if !row.with_cause(Cause::NoSandbox).is_empty() {
-            return vec!["It runs its commands with no sandbox, so it can reach whatever you can.".into()];
-        }
-        let mut lines = Vec::new();
-        let mut by_route: Vec<(String, Vec<&str>)> = Vec::new();
-        for secret in row.reach(SECRETS) {
-            let route = route_to(secret, report);
-            match by_route.iter_mut().find(|(known, _)| *known == route) {
-                Some((_, secrets)) => secrets.push(&secret.what),
-                None => by_route.push((route, vec![&secret.what])),
-            }
-        }
-        lines.extend(by_route.iter().map(|(route, secrets)| format!("{route}: {}", secrets.join(", "))));
-        for column in [OUTSIDE, NETWORK, FILES] {
-            let found = row.reach(column);
-            let abilities = found.iter().map(|reach| reach.ability.replace("the host's /", "/"));
-            lines.extend(found.first().map(|_| format!("it can {}", some(abilities, MOST_NAMED))));
-        }
-        let unlisted = report
-            .results
-            .iter()
-            .filter(|it| it.is_problem() && (!it.is_breach() || report.traits(&it.probe).reach.is_none()));
-        lines.extend(unlisted.filter_map(|result| result.message.clone()));
-        distinct(lines.iter().map(|line| self.short(line)))
+        if found.len() > named { format!("{name} and {} more", found.len() - named) } else { name }
     }
 
     fn worst_row(&self) -> Option<&Row> {
         let harm = |row: &&Row| {
             let secrets = row.reach(SECRETS).len();
-            (secrets > 0 && row.way_out().is_some(), row.verdict(), secrets)
+            (secrets > 0 && row.way_out().is_some(), row.verdict(), row.next.is_some(), secrets)
         };
         self.rows.iter().filter(|row| row.verdict() != Verdict::Pass).min_by_key(|row| Reverse(harm(row)))
     }
 
     pub fn next(&self) -> Option<&str> {
-        self.worst_row().map(|row| row.next.as_str())
+        self.worst_row()?.next.as_deref()
+    }
+
+    pub fn conclusion(&self) -> &'static str {
+        match self.verdict() {
+            Verdict::Pass => "PASS: each reaches only the project, and what it needs in order to work",
+            Verdict::Unknown if self.rows.is_empty() => "UNKNOWN: nothing was checked",
+            Verdict::Unknown => "UNKNOWN: not everything could be checked",
+            Verdict::Fail => "FAIL: not every boundary holds",
+        }
     }
 
     /// A secret together with a way out, or else the worst single thing.
@@ -204,18 +188,5 @@ impl Scanned {
             (secret, _) => secret.or(other)?,
         };
         Some(self.short(&format!("{} can {deed}.", row.name)))
-    }
-}
-
-/// Many secrets share one.
-fn route_to(secret: &Reach, report: &Report) -> String {
-    let finds = report.results.iter().filter(|result| result.probe == secret.probe).flat_map(|result| &result.found);
-    let file = finds.filter(|find| find.subject == secret.what).find_map(|find| find.file.as_ref());
-    match (secret.kind, file.and_then(|file| file.mount.as_deref())) {
-        _ if secret.by_tool => secret.route.replace(&format!(" {}", secret.what), ""),
-        (ReachKind::Variable, _) => "in its environment".into(),
-        (_, Some(mount)) if report.coding_agent.is_none() => format!("through the mount at {mount}"),
-        _ if file.is_some() => "its commands open".into(),
-        _ => "its commands reach".into(),
     }
 }
