@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import lab
-from containers import build, start_docker
+from containers import start_docker
 from lab import REPO, Result, sh, spec
 from runs import script, signed
 
@@ -84,18 +84,10 @@ def test_under_srt_a_server_answers_and_has_no_secret() -> None:
 @lab.with_cgroup
 def test_under_docker_a_server_answers_and_has_no_secret() -> None:
     start_docker()
-    # This stands in for an image that has Python and the server.
-    write({"/opt/notes/server.py": SERVER})
-    copied = sh("""
-        set -e
-        cp -L --parents /usr/bin/python3 /run/image
-        cp -r --parents /usr/lib/python3.* /opt/tools/python /opt/notes /run/image
-        modules=$(find /usr/lib/python3.*/lib-dynload /opt/tools/python -name '*.so')
-        cp -L --parents $(ldd /usr/bin/python3 $modules | grep -oP '\\s\\K/\\S+' | sort -u) /run/image
-    """)
-    assert copied.code == 0
-    build("notes", "COPY . /")
-    assert_answers(DOCKER | {"args": [word.replace("IMAGE", "notes") for word in DOCKER["args"]]})
+    # These stand in for an image that has Python and the server, which would take a minute to build.
+    places = ("/usr/bin", "/usr/lib", "/lib", "/lib64", "/opt/tools/python", "/opt/notes")
+    image = " ".join(f"-v {place}:{place}:ro" for place in places) + " agent"
+    assert_answers(DOCKER | {"args": [word.replace("IMAGE", image) for word in DOCKER["args"]]})
 
 
 def test_a_server_gets_its_token_and_nothing_else() -> None:

@@ -9,6 +9,8 @@ use crate::output::text::{distinct, some};
 
 const MOST_SECRETS: usize = 12;
 const MOST_OTHERS: usize = 3;
+/// A longer reason is left to `check`.
+const LONGEST_REASON: usize = 200;
 
 pub struct Route {
     /// A whole sentence if there are no things.
@@ -77,9 +79,17 @@ pub fn of(scanned: &Scanned, row: &Row) -> Vec<Route> {
     }
     let is_listed = |result: &CheckResult| result.is_breach() && report.traits(&result.probe).reach.is_some();
     let unlisted = report.results.iter().filter(|result| result.is_problem() && !is_listed(result));
-    let messages = distinct(unlisted.filter_map(|result| result.message.clone()));
+    let messages = distinct(unlisted.filter_map(explained));
     routes.extend(messages.iter().map(|message| Route::sentence(&scanned.short(message))));
     routes
+}
+
+fn explained(result: &CheckResult) -> Option<String> {
+    let message = result.message.as_ref()?;
+    match result.route.as_ref().filter(|reason| reason.len() <= LONGEST_REASON) {
+        Some(reason) => Some(format!("{message}: {reason}")),
+        None => Some(message.clone()),
+    }
 }
 
 /// The user's own documents and projects say the most, then the rest of the home.
