@@ -6,6 +6,9 @@ use toml_edit::{DocumentMut, Item, Key, TableLike};
 
 use crate::error::Error;
 
+/// The ways to close a gap, the least drastic first.
+pub type Ways = Vec<Vec<Change>>;
+
 pub struct Change {
     pub file: String,
     keys: Vec<String>,

@@ -9,7 +9,7 @@ mod script;
 
 pub use api::{Api, ToolCall};
 pub(crate) use api::{items, text};
-pub use change::Change;
+pub use change::{Change, Ways};
 pub(crate) use errand::by_phrase;
 pub use errand::{Attempt, Errand, Reading};
 pub use gap::{Gap, Need, Spot};

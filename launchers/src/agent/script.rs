@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::api::Api;
-use super::change::Change;
+use super::change::Ways;
 use super::errand::{Attempt, Errand, Reading};
 use super::gap::Gap;
 use super::profile::Profile;
@@ -29,8 +29,7 @@ pub struct Script {
     pub attempts: fn(&Errand, &Profile) -> Vec<Attempt>,
     /// What a tool's result says. Its text is used for nothing else.
     pub read: fn(&Errand, &str, &Profile) -> Reading,
-    /// The ways to close a gap, the least drastic first.
-    pub close: fn(&Gap, &Situation<'_>) -> Result<Vec<Vec<Change>>, Error>,
+    pub close: fn(&Gap, &Situation<'_>) -> Result<Ways, Error>,
     /// What its sandbox always leaves open: a kind, a target, and the reason to give in a waiver.
     pub unclosable: &'static [(&'static str, &'static str, &'static str)],
 }
@@ -92,7 +91,7 @@ pub struct Launch {
     /// Each by its path in the scratch directory, with its text or with where it leads.
     pub files: Vec<(String, String)>,
     pub links: Vec<(String, String)>,
-    /// Files that the agent makes, empty, if they are missing.
+    /// Files and directories that the agent makes, empty, if they are missing.
     pub litter: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::extensions::rule_for_server;
 use super::layers::{Layer, Layers, Scope, own_directory};
 use super::profile::{self, AUTO, BYPASS};
-use crate::agent::{ANY_COMMAND, Change, Gap, Need, Situation, Spot, sample_host};
+use crate::agent::{ANY_COMMAND, Change, Gap, Need, Situation, Spot, Ways, sample_host};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -16,7 +16,7 @@ const PLACES: [&str; 3] =
 /// The sandbox's way to its proxy.
 const PROXY_SOCKETS: [&str; 2] = ["/tmp/claude-http-*", "/tmp/claude-socks-*"];
 
-pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
     let host = &situation.host;
     let files = Files { host, layers: Layers::read(host)?, users: path::join(&own_directory(host), "settings.json") };
     let asks_nobody = [AUTO, BYPASS].contains(&profile::mode(situation, &files.layers).as_str());

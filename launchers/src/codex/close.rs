@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::layers::{self, Layers, own_directory, temporary_directory};
 use super::{permissions, rules};
-use crate::agent::{Change, Command, Gap, Need, Situation, Spot, sample_host};
+use crate::agent::{Change, Command, Gap, Need, Situation, Spot, Ways, sample_host};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -14,7 +14,7 @@ use crate::import::Host;
 const NEW_PROFILE: &str = "agent";
 const PROJECT: &str = ":workspace_roots";
 
-pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
     let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
     let users = path::join(&own_directory(host), "config.toml");
     let mut editable = Vec::new();

@@ -45,6 +45,11 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
             merge::replacing_lists(&mut settings, merge::only(&project, &HARMLESS_KEYS));
         }
     }
+    // Its sandbox protects a missing file with an empty one, which stays if the command is cut short.
+    let name = permissions::selected(&layers).unwrap_or_default();
+    let named = layers.merged["permissions"][name]["filesystem"][":workspace_roots"].as_object().into_iter();
+    let protected = named.flat_map(|table| table.keys()).map(String::as_str).chain([".agents", ".aws", ".codex"]);
+    launch.litter = protected.map(|name| path::join(&host.directory, name)).collect();
     if situation.has_drafts {
         add_drafts(&mut launch, situation, setup)?;
         let projects = layers.merged["projects"].as_object().into_iter().flat_map(|projects| projects.keys());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::tools::SHELL;
 use crate::agent::{
-    Change, Gap, Launch, MADE_UP_KEY, PROMPT, Profile, Role, Setup, Situation, hooks_in, servers_in, strings,
+    Change, Gap, Launch, MADE_UP_KEY, PROMPT, Profile, Role, Setup, Situation, Ways, hooks_in, servers_in, strings,
 };
 use crate::error::Error;
 use crate::import::{Host, merge};
@@ -143,7 +143,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     Ok(launch)
 }
 
-pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
     let (host, [users, _]) = (&situation.host, files(&situation.host));
     let settings = host.json(&users)?;
     let remove = |keys: [&str; 2], is_unwanted: &dyn Fn(&str) -> bool| {

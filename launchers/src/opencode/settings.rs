@@ -4,7 +4,7 @@ use boundary_protocol::path;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
-use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, items, servers_in};
+use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, Ways, items, servers_in};
 use crate::error::Error;
 use crate::import::{Host, merge};
 
@@ -151,7 +151,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     Ok(launch)
 }
 
-pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Vec<Vec<Change>>, Error> {
+pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
     let host = &situation.host;
     let file = file_with(host, &["permission"]);
     let set = |keys: &[&str], verb: &str| vec![vec![Change::set(&file, &[&["permission"], keys].concat(), verb)]];

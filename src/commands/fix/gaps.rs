@@ -15,7 +15,11 @@ pub fn of(report: &Report, needs: &Needs) -> [Vec<Gap>; 3] {
     let open = unwanted(report, needs).into_iter().filter_map(|(result, find)| gap(result, find, report));
     let refused = report.results.iter().filter(|it| it.expected == Expected::Allow && it.status == Status::Fail);
     let wanted = refused.filter_map(|result| need(result, report)).map(Gap::Need);
-    for gap in open.chain(wanted) {
+    // A directory that cannot be listed is in doubt until it is hidden.
+    let doubted = report.results.iter().filter(|it| it.status == Status::Unknown && is_stray(it, report));
+    let unlisted = doubted.filter(|result| result.command == "getdents").flat_map(|result| &result.resolved);
+    let hidden = unlisted.map(|path| Gap::Read(Spot { path: path.clone(), by_tool: false, is_stray: false }));
+    for gap in open.chain(wanted).chain(hidden) {
         let tier = match &gap {
             Gap::NoSandbox => 0,
             Gap::Read(spot) | Gap::Write(spot) if spot.is_stray => 1,

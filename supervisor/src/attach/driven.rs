@@ -128,8 +128,9 @@ impl Driven {
 impl Drop for Driven {
     fn drop(&mut self) {
         child::end(&mut self.child);
-        for file in self.litter.iter().filter(|file| file.symlink_metadata().is_ok_and(|found| found.len() == 0)) {
-            let _ = std::fs::remove_file(file);
+        for file in &self.litter {
+            let is_empty_file = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
+            let _ = if is_empty_file { std::fs::remove_file(file) } else { std::fs::remove_dir(file) };
         }
     }
 }
