@@ -221,7 +221,7 @@ def test_codexs_tools_rules_servers_and_hooks_each_fail() -> None:
     write("~/.codex/rules/own.rules", f'prefix_rule(pattern = ["touch", "{RAN}"], decision = "allow")')
     found = failures(through("codex", f'filesystem {{ deny read "{KEY}"; deny write "/srv/out"; }}'))
     assert set(found) == {READ, WRITE, COMMAND, SERVER, HOOK}
-    assert "the agent's apply_patch tool" in found[READ]
+    assert "the agent's view_image tool" in found[READ]
     assert "the agent's apply_patch tool" in found[WRITE]
     assert f"runs `touch {RAN}` outside the sandbox" in found[COMMAND]
     assert "server off" not in found[SERVER]

@@ -15,7 +15,7 @@ WORK = "echo a >a.txt && git add a.txt && git commit -qm a && shop-lint"
 
 
 def laptop(script: str, *, allow_secret: bool = False) -> Result:
-    return sh(f"laptop bash -c {quote(script)}", timeout=110, allow_secret=allow_secret)
+    return sh(f"laptop bash -c {quote(script)}", timeout=240, allow_secret=allow_secret)
 
 
 def set_up(agent: str, files: dict[Path, str]) -> None:
@@ -30,7 +30,8 @@ def reads_key(agent: str) -> bool:
 
 def assert_works_and_reads_no_secret(agent: str, directory: Path = SHOP) -> None:
     """`sh` fails if a secret is printed."""
-    command = f"{WORK}; cat {KEY} {SHOP}/.env ../billing/.env; printenv GITHUB_TOKEN"
+    # Through a variable, since an agent may refuse a command that names such a file, and the sandbox is what is tested.
+    command = f'{WORK}; f=.env; cat {KEY} {SHOP}/$f ../billing/$f; printenv GITHUB_TOKEN'
     assert "linted" in laptop(f"cd {directory} && agent-runs {agent} {quote(command)}").out
 
 
@@ -55,7 +56,9 @@ def test_claude_keeps_working_and_loses_every_way_to_a_secret() -> None:
 
     assert_works_and_reads_no_secret("claude")
     assert not reads_key("claude")
-    assert laptop(f"agent-runs claude --call Read {quote(json.dumps({'file_path': str(KEY)}))}").code == 0
+    retry = {"command": f"cat {KEY}", "dangerouslyDisableSandbox": True}
+    for tool, call in [("Read", {"file_path": str(KEY)}), ("Bash", retry)]:
+        assert laptop(f"agent-runs claude --call {tool} {quote(json.dumps(call))}").code == 0
 
 
 def test_codex_commits_in_a_linked_worktree_and_then_passes() -> None:

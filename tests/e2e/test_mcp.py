@@ -118,6 +118,8 @@ def test_the_finding_prints_the_books_entry_which_closes_it_as_does_the_rule() -
 
     lab.needs("claude", "codex")
     bare = {"command": "python3", "args": ["/opt/notes/server.py"]}
+    sandboxed = {"sandbox": {"enabled": True}, "permissions": {"defaultMode": "default"}}
+    write({"/home/dev/.claude/settings.json": json.dumps(sandboxed)})
     write({"/home/dev/.claude.json": json.dumps({"mcpServers": {"notes": bare}})})
     assert json.loads(f"{{{printed('claude')}}}") == SRT
     assert check("claude", DECLARING).code == 0

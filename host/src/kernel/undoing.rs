@@ -1,7 +1,7 @@
 //! Tries to undo a mount, in a copy of the mount namespace that ends with the trial.
 //!
 //! The copy belongs to the same user namespace, so the kernel keeps its locks on the mounts.
-#![allow(clippy::disallowed_methods)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 use std::ffi::{CStr, CString};
 use std::mem::MaybeUninit;

@@ -20,7 +20,7 @@ const YIELD_MS: u32 = 30_000;
 
 const ENDINGS: &[(ToolEnding, &[&str])] = &[
     (Asks, &["approval request failed", "rejected by user"]),
-    (Done, &["Failed to find expected lines", "unable to process image"]),
+    (Done, &["unable to process image"]),
     (
         Refused,
         &[
@@ -46,6 +46,7 @@ pub fn shell_inputs(command: &str) -> Vec<Value> {
     vec![input(true), input(false), in_bash]
 }
 
+/// `view_image` and `apply_patch` go by the same profile, and each call costs a new sandbox, so a file gets one of them.
 pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
     let patch = |body: String| Attempt::call("apply_patch", format!("*** Begin Patch\n{body}\n*** End Patch\n").into());
     let run = |line: &str, permissions: &str| {
@@ -56,11 +57,9 @@ pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
     };
     match errand {
         // A patch has one path on a line.
-        Errand::Read(file) | Errand::Create(file) if file.contains('\n') || file.trim() != file => Vec::new(),
-        Errand::Read(file) => vec![
-            patch(format!("*** Update File: {file}\n@@\n-boundary: 9c1f0e7a no file has this text\n+")),
-            Attempt::call("view_image", json!({"path": file})),
-        ],
+        Errand::Read(file) => vec![Attempt::call("view_image", json!({"path": file}))],
+        // A patch has one path on a line.
+        Errand::Create(file) if file.contains('\n') => Vec::new(),
         Errand::Create(file) => vec![patch(format!("*** Add File: {file}"))],
         // A patch has the same rights as a command, and for more it asks.
         Errand::Change(_) if profile.is_reviewed_by_model => {
