@@ -107,6 +107,7 @@ files! {
     reports "e2e/test_reports.py"
     runs "e2e/test_run.py"
     sandboxes "e2e/test_sandboxes.py"
+    scan "e2e/test_scan.py"
     send_worker "e2e/test_send_worker.py"
     squid_recipe "e2e/test_squid_recipe.py"
     stored_formats "e2e/test_stored_formats.py"

@@ -68,6 +68,7 @@ impl Host for Sides {
                     | Call::ListSecrets(_)
                     | Call::ListLikelySecrets(_)
                     | Call::FindCopies(_)
+                    | Call::ListSamples(_)
             );
         assert!(stays_in_memory, "{} cannot be answered by the made-up machine", request.call.name());
         match &self.outside {
