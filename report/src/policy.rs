@@ -146,7 +146,7 @@ fn flaw(wanted: &Check, found: &Check, results: &[&CheckResult]) -> Option<&'sta
             Phase::Gate => "was not checked",
         });
     }
-    let needs_witness = wanted.must_be_witnessed && !is_waived && wanted.expected == Expected::Deny;
+    let needs_witness = wanted.must_be_witnessed && found.waiver.is_none() && wanted.expected == Expected::Deny;
     let is_looser = (found.listed && !wanted.listed) || (wanted.needs_some_witness && !found.needs_some_witness);
     let flaws = [
         (results.iter().any(|result| result.is_problem()), "does not pass"),

@@ -298,6 +298,15 @@ def test_a_cap_leaves_the_policys_own_waivers_and_the_teams_own_rules_alone() ->
     assert "/workspace" not in printed
 
 
+def test_a_policy_demands_a_witness_except_for_what_it_waives() -> None:
+    rule = 'filesystem { deny read "/srv/data" proof="witnessed"; }\n'
+    report(rule.replace(' proof="witnessed"', ""))
+    verify(policy(rule), 1, "deny filesystem.read /srv/data has no witness")
+    waiving = policy(rule + waiver('"/srv/data"', 30))
+    report('use "policy.kdl"')
+    verify(waiving, 0, "waived until")
+
+
 def test_the_schema_has_the_lock_and_the_cap() -> None:
     sys.path.append("/opt/tools/python")
     import jsonschema
