@@ -164,7 +164,6 @@ fn successor(name: &str, old: &Pin, arguments: &Update) -> Result<Candidate, Err
     if candidate.name() != name {
         refuse!("{reference} is the bundle {}, and not {name}", candidate.name());
     }
-    withdrawn::check(&candidate.bundle.contents)?;
     if new.signer != old.signer {
         output::print(&format!("{name}: signer {} -> {}\n", plain(&old.signer), new.signer))?;
     }
