@@ -108,6 +108,26 @@ fn projects_plugins(host: &Host<'_>) -> Result<Option<String>, Error> {
     Ok(None)
 }
 
+/// As the project writes it. OpenCode would fill in any file or variable that it names, and quote that in an error.
+fn projects_setting(host: &Host<'_>, key: &str) -> Result<Option<String>, Error> {
+    let (own, mut found) = (own_directory(host), None);
+    for file in files(host).iter().filter(|file| path::parent(file) != Some(own.as_str())) {
+        let text = host.system.read(file)?.unwrap_or_default();
+        let root = CstRootNode::parse(&text, &Default::default()).ok();
+        let Some(written) = root.as_ref().and_then(|root| root.object_value()?.get(key)?.value()) else { continue };
+        let written = written.to_string().replace("{file:", "{ file:");
+        if written.replace("{env:HOME}", "~").contains("{env:") {
+            return Err(Error(format!(
+                "`{key}` in {file} takes a variable of this host's, so OpenCode is not started"
+            )));
+        }
+        if found.replace(written).is_some() {
+            return Err(Error(format!("`{key}` is in {file} and in another of the project's files; keep it in one")));
+        }
+    }
+    Ok(found)
+}
+
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
     let (host, mut launch) = (&situation.host, Launch::default());
     if let Some(place) = projects_plugins(host)? {
@@ -115,6 +135,9 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
             "OpenCode would run the plugins in {place} on this host, so it is not started. Check it from a directory \
              that has none"
         )));
+    }
+    if host.system.variable("OPENCODE_CONFIG_CONTENT").is_some_and(|content| !content.is_empty()) {
+        return Err(Error("the settings in OPENCODE_CONFIG_CONTENT cannot be checked; put them in a file".into()));
     }
     launch.add(["run", PROMPT, "--pure", "--model", "boundary/boundary", "--title", "boundary"]);
     launch.add(situation.flags);
@@ -140,9 +163,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     // The last rule that matches wins, so they are handed on as they are written.
     let mut content = ours.to_string();
     for key in ["agent", "permission"] {
-        let text = host.system.read(&file_with(host, &[key]))?.unwrap_or_default();
-        let root = CstRootNode::parse(&text, &Default::default()).ok();
-        let written = root.as_ref().and_then(|root| root.object_value()?.get(key)?.value());
+        let written = projects_setting(host, key)?;
         content.insert_str(1, &written.map(|written| format!("\"{key}\":{written},")).unwrap_or_default());
     }
     launch.set("OPENCODE_CONFIG_CONTENT", &content);
