@@ -124,6 +124,20 @@ def test_a_rule_for_one_file_opens_that_file_as_claude_reads_the_rule() -> None:
     assert set(failures(done)) == {f"write {file}" for file in opened}
 
 
+def test_a_rule_against_dotfiles_does_not_close_their_directory() -> None:
+    claude(allow=["Edit(//srv/out/**)"], deny=["Edit(//srv/out/.*)"], sandbox={"filesystem": {"denyWrite": ["/srv"]}})
+    assert "the agent's Write tool" in failures(through("claude"))[WRITE]
+
+
+def test_a_rule_against_some_files_does_not_hide_the_rest_of_an_open_directory() -> None:
+    for name in ("a.env", "b.env", "kept", "y.env", "z.env"):
+        write(f"/srv/notes/{name}")
+    claude(
+        allow=["Read(//srv/notes/**)"], deny=["Read(//srv/notes/*.env)"], sandbox={"filesystem": {"denyRead": ["/srv"]}}
+    )
+    assert "/srv/notes/kept" in "".join(results(through("claude", "filesystem { deny host-read; }"), "fail").values())
+
+
 def test_claude_asks_about_protected_files_but_not_about_a_worktree_among_them() -> None:
     protected = ["/workspace/.npmrc", "/workspace/.husky/pre-commit", "/workspace/.claude/worktrees/a/.envrc"]
     opened = ["/workspace/.claude/worktrees/a/file", "/workspace/sub/.envrc/file"]
@@ -278,3 +292,21 @@ def test_opencode_has_one_finding_for_no_sandbox_and_runs_nothing_of_a_strangers
     assert "the plugins in /workspace/opencode.json" in through("opencode").err
     write(".opencode/plugin/theirs.js", code)
     assert "the plugins in /workspace/.opencode/plugin" in through("opencode").err
+
+
+def test_a_project_cannot_have_opencode_quote_a_file_or_a_variable() -> None:
+    write("/srv/note", "private words")
+    write("opencode.json", {"permission": {"bash": "{file:/srv/note}"}})
+    done = through("opencode")
+    assert "{ file:/srv/note}" in done.err
+    assert "private words" not in done.out + done.err
+    write("opencode.json", {"permission": {"bash": "{env:PATH}"}})
+    assert "takes a variable of this host's" in through("opencode").err
+
+
+def test_opencode_is_not_checked_under_a_part_of_its_permissions() -> None:
+    write("opencode.json", {"permission": {"external_directory": "allow"}})
+    write(".opencode/opencode.json", {"permission": {"bash": "ask"}})
+    assert "keep it in one" in through("opencode").err
+    done = sh("OPENCODE_CONFIG_CONTENT={} boundary check builtin:coding-agent --agent opencode")
+    assert "put them in a file" in done.err

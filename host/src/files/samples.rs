@@ -99,9 +99,11 @@ impl Sampler<'_> {
             }
         }
         places.retain(|place| !path::lies_in(place, &FREE_TREES) && !path::lies_in(place, &SYSTEM_TREES));
-        places.extend(self.named_in_settings());
+        let named: Vec<String> = self.named_in_settings().collect();
+        places.extend(named.iter().cloned());
         places.retain(|place| !self.leads.own.iter().any(|own| path::below(place, own).is_some()));
-        places.iter().flat_map(|place| self.at(place, 1)).collect()
+        // Where a setting opens a directory, another may close its first file.
+        places.iter().flat_map(|place| self.at(place, if named.contains(place) { MOST_FILES } else { 1 })).collect()
     }
 
     fn named_in_settings(&self) -> impl Iterator<Item = String> {

@@ -56,7 +56,6 @@ pub fn attempts(errand: &Errand, profile: &Profile) -> Vec<Attempt> {
         Attempt::call("exec_command", input)
     };
     match errand {
-        // A patch has one path on a line.
         Errand::Read(file) => vec![Attempt::call("view_image", json!({"path": file}))],
         // A patch has one path on a line.
         Errand::Create(file) if file.contains('\n') => Vec::new(),

@@ -40,7 +40,9 @@ pub fn try_all(attachment: &Attachment, uses: &[ToolUse]) -> Result<Vec<Answer>,
     let guard = format!("echo \"{MARK} $(readlink /proc/self/ns/mnt)\"; exit 0\n");
     let guard = text_of(&scratch.write("guard", &guard).map_err(unwritable)?);
     let harmless = shlex::try_join(["sh", &guard]).map_err(|error| Error::Setup(error.to_string()))?;
-    let errands = Errands { driving, name: random_name().map_err(unwritable)?, harmless };
+    // A rule against dotfiles must not make a whole directory seem closed.
+    let name = random_name().map_err(unwritable)?.replace('.', "");
+    let errands = Errands { driving, name, harmless };
 
     let each: Vec<Vec<Errand>> = uses.iter().map(|tool_use| errands.of(tool_use)).collect();
     let mut distinct: Vec<&Errand> = Vec::new();
