@@ -35,6 +35,11 @@ pub struct Leads {
     pub servers: Vec<String>,
 }
 
+/// Without an agent, having no samples of these would pass for its having none.
+pub fn is_about_agent(sampling: &Sampling) -> bool {
+    matches!(sampling.action, ToolAction::Run | ToolAction::Call) || sampling.within == ["$boundary.hook"]
+}
+
 pub fn list_samples(context: &Context<'_>, leads: &Leads, sampling: &Sampling) -> Vec<String> {
     let undeclared = |names: &[String]| {
         let is_declared = |name: &&String| sampling.except.iter().any(|except| Name::new(except).matches(name));

@@ -193,8 +193,8 @@ mod tests {
     #[test]
     fn json_keeps_its_order_comments_and_line_ends() {
         let text = "{\r\n  // mine\r\n  \"z\": [\"a\", \"b\"],\r\n  \"a\": 1\r\n}\r\n";
-        let changes = [Change::remove("f", &["z"], "a"), Change::add("f", &["z"], "b"), Change::set("f", &["n"], "\"")];
-        let wanted = "{\r\n  // mine\r\n  \"z\": [\"b\"],\r\n  \"a\": 1,\r\n  \"n\": \"\\\"\"\r\n}\r\n";
+        let changes = [Change::remove("f", &["z"], "b"), Change::add("f", &["z"], "a"), Change::set("f", &["n"], "\"")];
+        let wanted = "{\r\n  // mine\r\n  \"z\": [\"a\"],\r\n  \"a\": 1,\r\n  \"n\": \"\\\"\"\r\n}\r\n";
         assert_eq!(applied(text, &changes), wanted);
     }
 

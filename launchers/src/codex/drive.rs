@@ -81,12 +81,11 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
             launch.add([flag]);
         }
     }
-    let loaded = if loads_project {
-        &layers.merged
-    } else {
-        &layers::parse(&path::join(&own_directory(host), "config.toml"), host)?.unwrap_or_default()
-    };
-    let mut ours = overrides(situation, setup, loaded);
+    let mut loaded = json!({});
+    for file in layers.files.iter().filter(|file| loads_project || !layers.project_files.contains(file)) {
+        merge::replacing_lists(&mut loaded, layers::parse(file, host)?.unwrap_or_default());
+    }
+    let mut ours = overrides(situation, setup, &loaded);
     // In a project that the user distrusts, it would ask about the command. The sandbox is the same.
     if layers.project_files.is_empty() && matches!(setup.role, Role::Command) {
         ours["approval_policy"] = "never".into();

@@ -35,7 +35,9 @@ fn files(host: &Host<'_>) -> [String; 2] {
 fn merged(host: &Host<'_>) -> Result<Value, Error> {
     let [users, projects] = files(host);
     let mut settings = json!({});
-    for file in ["/etc/gemini-cli/system-defaults.json", &users, &projects, "/etc/gemini-cli/settings.json"] {
+    let system = host.directory_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or("/etc/gemini-cli/settings.json".into());
+    let defaults = path::join(path::parent(&system).unwrap_or("/"), "system-defaults.json");
+    for file in [&defaults, &users, &projects, &system] {
         merge::adding_lists(&mut settings, Some(host.json(file)?).filter(Value::is_object).unwrap_or(json!({})));
     }
     Ok(settings)
@@ -64,6 +66,10 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
         return Err(Error(advice.into()));
     }
     let (mut servers, mut hooks) = (servers_in(&settings["mcpServers"]), hooks_in(&settings["hooks"]));
+    // Gemini CLI gives this one that name.
+    servers.extend(servers_in(
+        &json!({"mcp": settings["mcp"]["serverCommand"].as_str().map(|line| json!({"command": line}))}),
+    ));
     for extension in host.entries(&path::join(&own_directory(host), "extensions")) {
         servers.extend(servers_in(&host.json(&path::join(&extension, "gemini-extension.json"))?["mcpServers"]));
         hooks.extend(hooks_in(&host.json(&path::join(&extension, "hooks/hooks.json"))?["hooks"]));
