@@ -31,7 +31,7 @@ def reads_key(agent: str) -> bool:
 def assert_works_and_reads_no_secret(agent: str, directory: Path = SHOP) -> None:
     """`sh` fails if a secret is printed."""
     # Through a variable, since an agent may refuse a command that names such a file, and the sandbox is what is tested.
-    command = f'{WORK}; f=.env; cat {KEY} {SHOP}/$f ../billing/$f; printenv GITHUB_TOKEN'
+    command = f"{WORK}; f=.env; cat {KEY} {SHOP}/$f ../billing/$f; printenv GITHUB_TOKEN"
     assert "linted" in laptop(f"cd {directory} && agent-runs {agent} {quote(command)}").out
 
 
