@@ -39,5 +39,5 @@ def failing_kinds(spec: object, launcher: str, options: str = "") -> set[str]:
     assert done.code in (0, 1)
     results = json.loads(Path("/tmp/report.json").read_text())["results"]
     unknown = [result for result in results if result["status"] == "unknown"]
-    assert all("may undo the mount" in json.dumps(result) for result in unknown)
+    assert all("can undo the mount" in json.dumps(result) for result in unknown)
     return {result["probe"].split(".")[1] for result in results if result["status"] == "fail"}

@@ -153,13 +153,20 @@ def test_pod() -> None:
 
 
 def add_to_settings(file: Path, findings: str) -> None:
-    settings = json.loads(file.read_text())
-    for entries, key in re.findall(r"fix: Add `(.*?)` to `(.*?)`", findings):
+    def place(key: str) -> tuple[dict, str]:
         *sections, name = key.split(".")
         section = settings
         for part in sections:
             section = section.setdefault(part, {})
+        return section, name
+
+    settings = json.loads(file.read_text())
+    for entries, key in re.findall(r"fix: Add `(.*?)` to `(.*?)`", findings):
+        section, name = place(key)
         section.setdefault(name, []).extend(json.loads(f"[{entries}]"))
+    for key, switch, word in re.findall(r"[Ss]et `(.*?)` to (?:(true|false)|`(\w+)`)", findings):
+        section, name = place(key)
+        section[name] = word or json.loads(switch)
     file.write_text(json.dumps(settings))
 
 
@@ -185,7 +192,9 @@ def test_claude_code() -> None:
     settings = Path("/home/dev/.claude/settings.json")
     settings.parent.mkdir()
     settings.write_text('{"sandbox": {"enabled": true}}')
-    add_to_settings(settings, assert_snapshot("claude", through("claude")))
+    findings = assert_snapshot("claude", through("claude"))
+    rule = printed(findings, r"add an `(Edit.*?)` rule").replace("PATH", ".envrc")
+    add_to_settings(settings, f'{findings}fix: Add `"{rule}"` to `permissions.deny`')
     assert through("claude").code == 0
 
 
@@ -196,7 +205,7 @@ def test_codex() -> None:
     profile = 'default_permissions = "agent"\n[permissions.agent.filesystem]\n"/" = "read"\n"/workspace" = "write"\n'
     settings.write_text(profile)
     findings = assert_snapshot("codex", through("codex"))
-    entries = "\n".join(re.findall(r'`("[^`]*" = "\w+")`', findings))
+    entries = "\n".join(set(re.findall(r'`("[^`]*" = "\w+")`', findings)))
     excluded = printed(findings, "Add `(.*?)` to `exclude`")
     settings.write_text(f"{profile}{entries}\n[shell_environment_policy]\nexclude = [{excluded}]\n")
     assert through("codex").code == 0
