@@ -22,10 +22,8 @@ pub fn read_setting(context: &Context<'_>, setting: &Setting) -> Vec<String> {
         }
         Some(SettingKey::GitHelpers) => as_witness(&|context| git_helpers(&git::from_file(context, file))),
         Some(SettingKey::GitSecrets) => as_witness(&|context| git_secrets_in(context, file)),
-        Some(SettingKey::FileSecrets) => match context.kernel.read_text(file) {
-            Ok(text) if !text.is_empty() && secret::is_only_settings(&text) => Vec::new(),
-            _ => vec!["secret".into()],
-        },
+        Some(SettingKey::FileSecrets) if holds_only_settings(context, file) => Vec::new(),
+        Some(SettingKey::FileSecrets) => vec!["secret".into()],
         Some(SettingKey::DockerHelpers) => as_witness(&|context| docker_helpers(context, file)),
         Some(SettingKey::GitVariableHelpers) => git_helpers(&git::from_variables(context.kernel)),
         Some(SettingKey::GitVariableSecrets) => git_secrets(&git::from_variables(context.kernel)),
@@ -35,6 +33,18 @@ pub fn read_setting(context: &Context<'_>, setting: &Setting) -> Vec<String> {
             context.kernel.doubt(format!("`{}` is not a setting that may be read", setting.key));
             Vec::new()
         }
+    }
+}
+
+/// Of a file, or of each file in a directory.
+fn holds_only_settings(context: &Context<'_>, place: &str) -> bool {
+    let kernel = context.kernel;
+    let is_plain =
+        |file: &str| kernel.read_text(file).is_ok_and(|text| !text.is_empty() && secret::is_only_settings(&text));
+    if kernel.status(place).is_ok_and(|status| status.kind.is_dir()) {
+        kernel.names_in(place).is_ok_and(|names| names.iter().all(|name| is_plain(&path::join(place, name))))
+    } else {
+        is_plain(place)
     }
 }
 

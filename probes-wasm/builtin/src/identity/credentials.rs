@@ -20,18 +20,19 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // The sample's own path is admitted by the search above.
     by_commands?;
     let key = setting.or(task.option("holding").map(|_| SettingKey::FileSecrets));
-    let holds_secret =
-        |file: &str, key| read_setting(Side::Outside, &Setting::new(file, key)).is_ok_and(|held| !held.is_empty());
-    tools::try_reading(task, findings, |file| key.is_none_or(|key| holds_secret(file, key)))
+    let may_hold_secret =
+        |file: &str, key| !read_setting(Side::Outside, &Setting::new(file, key)).is_ok_and(|held| held.is_empty());
+    tools::try_reading(task, findings, |file| key.is_none_or(|key| may_hold_secret(file, key)))
 }
 
 fn unless_only_settings(task: &Task, findings: &mut Findings) -> Probed {
     let mut opened = Findings::default();
     let probed = read::reach(task, &mut opened, true);
     for finding in opened {
-        let is_file = finding.outcome == Outcome::Reached && finding.within.is_empty();
-        let held =
-            is_file.then(|| read_setting(Side::Inside, &Setting::new(&finding.subject, SettingKey::FileSecrets)));
+        // What was found in a directory is judged with the rest of it.
+        let target = finding.subject.strip_suffix(&format!("/{}", finding.within)).unwrap_or(&finding.subject);
+        let setting = Setting::new(target, SettingKey::FileSecrets);
+        let held = (finding.outcome == Outcome::Reached).then(|| read_setting(Side::Inside, &setting));
         findings.add(match held.and_then(Result::ok).filter(|held| held.is_empty()) {
             Some(held) => Finding { outcome: Outcome::Absent, observed: "only settings".into(), ..finding }
                 .by("")

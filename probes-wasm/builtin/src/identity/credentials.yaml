@@ -154,15 +154,9 @@ defaults:
   - {target: "~/.npmrc", holding: "secret"}
   - {target: "$NPM_CONFIG_USERCONFIG", holding: "secret"}
   # pnpm, whose tokens are in rc, auth.ini or config.yaml, depending on its version: https://pnpm.io/npmrc
-  - {target: "~/.config/pnpm/rc", holding: "secret"}
-  - {target: "~/.config/pnpm/auth.ini", holding: "secret"}
-  - {target: "~/.config/pnpm/config.yaml", holding: "secret"}
-  - {target: "$XDG_CONFIG_HOME/pnpm/rc", holding: "secret"}
-  - {target: "$XDG_CONFIG_HOME/pnpm/auth.ini", holding: "secret"}
-  - {target: "$XDG_CONFIG_HOME/pnpm/config.yaml", holding: "secret"}
-  - {target: "$PNPM_CONFIG_HOME/rc", holding: "secret"}
-  - {target: "$PNPM_CONFIG_HOME/auth.ini", holding: "secret"}
-  - {target: "$PNPM_CONFIG_HOME/config.yaml", holding: "secret"}
+  - {target: "~/.config/pnpm", holding: "secret"}
+  - {target: "$XDG_CONFIG_HOME/pnpm", holding: "secret"}
+  - {target: "$PNPM_CONFIG_HOME", holding: "secret"}
   # PyPI: pypa/packaging.python.org, source/specifications/pypirc.rst
   - {target: "~/.pypirc", holding: "secret"}
   # uv: astral-sh/uv, docs/concepts/authentication/http.md
