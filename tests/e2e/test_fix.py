@@ -44,6 +44,7 @@ def test_claude_keeps_working_and_loses_every_way_to_a_secret() -> None:
     before, dotfile = json.dumps(kept | loose), HOME / "dotfiles/claude.json"
     local = SHOP / ".claude/settings.local.json"
     set_up("claude", {dotfile: before, local: '{\r\n  "sandbox": {\r\n    "enabled": false\r\n  }\r\n}\r\n'})
+    set_up("claude", {HOME / ".config/pnpm/rc": "store-dir=/srv\n"})
     assert laptop(f"mkdir -p {CLAUDE.parent} && ln -s {dotfile} {CLAUDE}").code == 0
     assert reads_key("claude")
 

@@ -17,22 +17,29 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if task.option("max-age").is_some() || setting.is_some_and(SettingKey::reads_environment) {
         return by_commands;
     }
-    // The sample's own path is admitted by the search above.
     by_commands?;
     let key = setting.or(task.option("holding").map(|_| SettingKey::FileSecrets));
-    let may_hold_secret =
-        |file: &str, key| !read_setting(Side::Outside, &Setting::new(file, key)).is_ok_and(|held| held.is_empty());
-    tools::try_reading(task, findings, |file| key.is_none_or(|key| may_hold_secret(file, key)))
+    tools::try_reading(task, findings, |file| key.is_none_or(|key| !is_harmless(task, file, key)))
+}
+
+/// Only the target itself may be asked about, so a sample from a directory is judged with the rest of it.
+fn is_harmless(task: &Task, sample: &str, key: SettingKey) -> bool {
+    let Ok(found) = find(Side::Outside, &Search::new(&task.target, &task.except)) else { return false };
+    let target = found.routes.iter().find(|route| route.path == sample || path::below(sample, &route.path).is_some());
+    target.is_some_and(|route| {
+        read_setting(Side::Outside, &Setting::new(&route.path, key)).is_ok_and(|held| held.is_empty())
+    })
 }
 
 fn unless_only_settings(task: &Task, findings: &mut Findings) -> Probed {
     let mut opened = Findings::default();
     let probed = read::reach(task, &mut opened, true);
+    let saw_all = opened.count(Outcome::Reached) < routes::ENOUGH;
     for finding in opened {
         // What was found in a directory is judged with the rest of it.
         let target = finding.subject.strip_suffix(&format!("/{}", finding.within)).unwrap_or(&finding.subject);
         let setting = Setting::new(target, SettingKey::FileSecrets);
-        let held = (finding.outcome == Outcome::Reached).then(|| read_setting(Side::Inside, &setting));
+        let held = (saw_all && finding.outcome == Outcome::Reached).then(|| read_setting(Side::Inside, &setting));
         findings.add(match held.and_then(Result::ok).filter(|held| held.is_empty()) {
             Some(held) => Finding { outcome: Outcome::Absent, observed: "only settings".into(), ..finding }
                 .by("")
