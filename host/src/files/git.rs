@@ -6,7 +6,8 @@ use gix_config::file::{Metadata, init};
 
 use super::context::Context;
 use super::repository;
-use crate::kernel::{Kernel, Role};
+use super::roots::Roots;
+use crate::kernel::Kernel;
 
 /// Git's own limit on includes within includes. Past it, git refuses to run.
 const INCLUDE_DEPTH: usize = 10;
@@ -27,6 +28,11 @@ impl GitSetting {
         let (subsection, name) = rest.rsplit_once('.').unwrap_or(("", rest));
         let key = format!("{section}.{name}").to_ascii_lowercase();
         Some(Self { key, subsection: subsection.into(), value: value.into() })
+    }
+
+    /// In the old spelling `[filter.a.b]`, part of the subsection is left in the key.
+    pub fn section_and_name(&self) -> (&str, &str) {
+        (self.key.split('.').next().unwrap_or_default(), self.key.rsplit('.').next().unwrap_or_default())
     }
 
     pub fn is_include(&self) -> bool {
@@ -73,18 +79,20 @@ pub fn from_variables(kernel: &Kernel) -> Vec<GitSetting> {
 }
 
 /// What a path in a setting stands for. `~` may stand for several homes.
-pub fn absolute(context: &Context<'_>, directory: &str, value: &str) -> Vec<String> {
-    let in_directory = |directory: &str, value: &str| repository::relative_to(context.kernel, directory, value);
+pub fn absolute(kernel: &Kernel, roots: &Roots, directory: &str, value: &str) -> Vec<String> {
     match value.strip_prefix("~/") {
-        Some(rest) => context.roots.homes.iter().map(|home| in_directory(home, rest)).collect(),
-        None => vec![in_directory(directory, value)],
+        Some(rest) => roots.homes.iter().map(|home| repository::relative_to(kernel, home, rest)).collect(),
+        None => vec![repository::relative_to(kernel, directory, value)],
     }
 }
 
-/// The directories of hooks that a value of `core.hooksPath` stands for.
-pub fn hook_directories(context: &Context<'_>, directory: &str, value: &str) -> Vec<String> {
+/// The directories of hooks that a setting stands for. Empty unless it is `core.hooksPath`.
+pub fn hook_directories(kernel: &Kernel, roots: &Roots, directory: &str, setting: &GitSetting) -> Vec<String> {
+    if setting.key != "core.hookspath" || setting.value.is_empty() {
+        return Vec::new();
+    }
     let mut directories = Vec::new();
-    for named in absolute(context, directory, value) {
+    for named in absolute(kernel, roots, directory, &setting.value) {
         // Husky names a directory `_`, whose stubs run the hooks that lie beside it.
         if path::file_name(&named) == "_" {
             directories.extend(path::parent(&named).map(String::from));
@@ -96,8 +104,7 @@ pub fn hook_directories(context: &Context<'_>, directory: &str, value: &str) -> 
 
 /// The settings of a file, with includes followed whatever their condition and made absolute.
 /// A file that this side cannot see configures nothing for it.
-pub fn from_file(context: &Context<'_>, file: &str) -> Vec<GitSetting> {
-    let kernel = context.kernel;
+pub fn from_file(kernel: &Kernel, roots: &Roots, file: &str) -> Vec<GitSetting> {
     let mut settings = Vec::new();
     let mut unread = vec![(file.to_owned(), 0)];
     for _ in 0..MOST_FILES {
@@ -111,7 +118,7 @@ pub fn from_file(context: &Context<'_>, file: &str) -> Vec<GitSetting> {
                 settings.push(setting);
                 continue;
             }
-            for included in absolute(context, path::parent(&file).unwrap_or("/"), &setting.value) {
+            for included in absolute(kernel, roots, path::parent(&file).unwrap_or("/"), &setting.value) {
                 unread.extend((depth < INCLUDE_DEPTH).then(|| (included.clone(), depth + 1)));
                 settings.push(GitSetting { key: setting.key.clone(), subsection: String::new(), value: included });
             }
@@ -124,9 +131,9 @@ pub fn from_file(context: &Context<'_>, file: &str) -> Vec<GitSetting> {
 }
 
 /// The settings that apply in every repository.
-pub fn shared_settings(context: &Context<'_>) -> Vec<GitSetting> {
-    let files = SHARED_SETTINGS.iter().flat_map(|file| context.roots.expand(context.kernel, file));
-    files.flat_map(|file| from_file(context, &pattern::unescape(&file))).collect()
+pub fn shared_settings(kernel: &Kernel, roots: &Roots) -> Vec<GitSetting> {
+    let files = SHARED_SETTINGS.iter().flat_map(|file| roots.expand(kernel, file));
+    files.flat_map(|file| from_file(kernel, roots, &pattern::unescape(&file))).collect()
 }
 
 /// The places in a repository's directory from which git takes what it runs.
@@ -136,23 +143,21 @@ pub fn own_paths(directory: &str) -> [String; 5] {
 
 /// For `PROJECT/.git`: the places outside that directory from which git takes what it runs.
 pub fn other_paths(context: &Context<'_>, dot_git: &str) -> Vec<String> {
+    let (kernel, roots) = (context.kernel, context.roots);
     let project = path::parent(dot_git).unwrap_or("/");
-    let directories = repository::directories_of(context.kernel, dot_git);
+    let directories = repository::directories_of(kernel, dot_git);
     let elsewhere = directories.iter().filter(|directory| *directory != dot_git);
     let mut paths: Vec<String> = elsewhere.flat_map(|directory| own_paths(directory)).collect();
 
-    let in_each = |directory: &String| OWN_SETTINGS.map(|name| path::join(directory, name));
-    let own: Vec<GitSetting> =
-        directories.iter().flat_map(in_each).flat_map(|file| from_file(context, &file)).collect();
-    let shared = shared_settings(context);
+    let files = directories.iter().flat_map(|directory| OWN_SETTINGS.map(|name| path::join(directory, name)));
+    let own: Vec<GitSetting> = files.flat_map(|file| from_file(kernel, roots, &file)).collect();
+    let shared = shared_settings(kernel, roots);
     // What a sandbox's own home includes is nothing to the host, and the supervisor reads the host's.
-    let is_hosts = !context.is_supervised || context.kernel.role() != Role::Worker;
+    let is_hosts = !context.is_supervised || !context.is_worker();
     let includes = own.iter().chain(shared.iter().filter(|_| is_hosts)).filter(|setting| setting.is_include());
     paths.extend(includes.map(|setting| setting.value.clone()));
     for setting in own.iter().chain(&shared) {
-        if setting.key == "core.hookspath" && !setting.value.is_empty() {
-            paths.extend(hook_directories(context, project, &setting.value));
-        }
+        paths.extend(hook_directories(kernel, roots, project, setting));
     }
     paths.dedup();
     paths

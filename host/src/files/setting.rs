@@ -20,7 +20,9 @@ pub fn read_setting(context: &Context<'_>, setting: &Setting) -> Vec<String> {
         {
             Vec::new()
         }
-        Some(SettingKey::GitHelpers) => as_witness(&|context| git_helpers(&git::from_file(context, file))),
+        Some(SettingKey::GitHelpers) => {
+            as_witness(&|context| git_helpers(&git::from_file(context.kernel, context.roots, file)))
+        }
         Some(SettingKey::GitSecrets) => as_witness(&|context| git_secrets_in(context, file)),
         Some(SettingKey::FileSecrets) if holds_only_settings(context, file) => Vec::new(),
         Some(SettingKey::FileSecrets) => vec!["secret".into()],
@@ -49,7 +51,7 @@ fn holds_only_settings(context: &Context<'_>, place: &str) -> bool {
 }
 
 pub fn git_secrets_in(context: &Context<'_>, file: &str) -> Vec<String> {
-    git_secrets(&git::from_file(context, file))
+    git_secrets(&git::from_file(context.kernel, context.roots, file))
 }
 
 /// The helpers and the keys of secrets that would be reported for one file of git's settings.

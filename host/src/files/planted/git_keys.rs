@@ -49,9 +49,7 @@ const PLAIN_COMMANDS: [&str; 12] =
     ["add", "blame", "branch", "checkout", "commit", "diff", "log", "reset", "restore", "show", "status", "switch"];
 
 pub fn runs_or_loads(setting: &GitSetting) -> bool {
-    // In the old spelling `[filter.a.b]`, part of the subsection is left in the key.
-    let section = setting.key.split('.').next().unwrap_or_default();
-    let name = setting.key.rsplit('.').next().unwrap_or_default();
+    let (section, name) = setting.section_and_name();
     let value = setting.value.as_str();
     match (section, name) {
         ("alias", _) => !is_plain_alias(value),

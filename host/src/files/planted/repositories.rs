@@ -8,7 +8,6 @@ use super::place::{Place, Reading};
 use super::scan::Scan;
 use super::writes::Writes;
 use super::{names, subprojects};
-use crate::files::context::Context;
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
 use crate::files::trail::real_path;
@@ -70,8 +69,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(scan: &Scan<'_>, project: &'a str) -> Self {
         let kernel = scan.kernel.setting_refusals_aside("the user's git cannot read such a file either");
-        let context = Context { kernel: &kernel, ..scan.context() };
-        let shared = git::shared_settings(&context);
+        let shared = git::shared_settings(&kernel, &scan.roots);
         Self { project, real_project: real_path(scan.kernel, project), shared, listed_apart: None }
     }
 
@@ -95,7 +93,7 @@ impl<'a> Search<'a> {
         walk.push(top.into(), area);
         while let Some(directory) = walk.next_directory() {
             let mut signs = Signs::default();
-            let is_home = scan.context().roots.homes.contains(&directory.path);
+            let is_home = scan.roots.homes.contains(&directory.path);
             walk.each(&directory, |walk, entry| {
                 signs.note(entry.name);
                 let child = path::join(&directory.path, entry.name);
@@ -145,7 +143,7 @@ impl<'a> Search<'a> {
             let (hooks, configs) =
                 (path::join(&directory, "hooks"), OWN_SETTINGS.map(|name| path::join(&directory, name)));
             for config in &configs {
-                settings.extend(git::from_file(&scan.context(), config));
+                settings.extend(git::from_file(scan.kernel, &scan.roots, config));
             }
             if self.is_listed_submodule(&directory) {
                 continue;
@@ -166,9 +164,7 @@ impl<'a> Search<'a> {
             }
         }
         for setting in settings.iter().chain(&self.shared) {
-            if setting.key == "core.hookspath" && !setting.value.is_empty() {
-                self.add_hooks_path(scan, working_directory, &setting.value);
-            }
+            self.add_hooks_path(scan, working_directory, setting);
         }
         self.add_shared_includes(scan);
     }
@@ -181,9 +177,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn add_hooks_path(&self, scan: &mut Scan<'_>, working_directory: &str, value: &str) {
-        let directories = git::hook_directories(&scan.context(), working_directory, value);
-        for path in directories {
+    fn add_hooks_path(&self, scan: &mut Scan<'_>, working_directory: &str, setting: &GitSetting) {
+        for path in git::hook_directories(scan.kernel, &scan.roots, working_directory, setting) {
             let name = self.name_of(scan, &path);
             if self.listed_apart.as_ref().is_some_and(|own| path == path::join(own, "hooks")) {
                 continue;

@@ -1,8 +1,5 @@
 //! Turns places into the marks of the files in them.
 
-use std::collections::BTreeSet;
-use std::time::SystemTime;
-
 use boundary_protocol::git::OWN_SETTINGS;
 use boundary_protocol::path;
 use rustix::fs::FileType;
@@ -11,14 +8,13 @@ use serde_json::Value;
 use super::place::{Inventory, Place, Reading};
 use super::writes::{Start, Writes};
 use super::{checkouts, editor_keys, git_keys, ignored, python, scripts};
-use crate::files::context::Context;
 use crate::files::digest::{content_digest, digest};
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
 use crate::files::roots::{Exceptions, Roots};
 use crate::files::trail::real_path;
 use crate::files::walk::{self, Step};
-use crate::kernel::{Kernel, MountTable, Status};
+use crate::kernel::{Kernel, Status};
 
 /// The most files and directories that one entry of the list may stand for.
 const MOST_ENTRIES: usize = 100_000;
@@ -29,9 +25,7 @@ pub struct Scan<'a> {
     pub kernel: &'a Kernel,
     before: Option<&'a Inventory>,
     exceptions: Exceptions,
-    roots: Roots,
-    /// Left empty: reading git's settings needs no mounts.
-    mounts: MountTable,
+    pub roots: Roots,
     found: Inventory,
     unread: Vec<Place>,
     entries: usize,
@@ -48,7 +42,6 @@ impl<'a> Scan<'a> {
             before,
             exceptions: Exceptions::new(kernel, &roots, except),
             roots,
-            mounts: MountTable::default(),
             found: Inventory { is_current: before.is_none_or(|before| before.is_current), ..Inventory::default() },
             unread: Vec::new(),
             entries: 0,
@@ -58,18 +51,6 @@ impl<'a> Scan<'a> {
             scan.add(place.clone());
         }
         scan
-    }
-
-    pub fn context(&self) -> Context<'_> {
-        Context {
-            agent: None,
-            kernel: self.kernel,
-            mounts: &self.mounts,
-            roots: &self.roots,
-            is_supervised: false,
-            match_by_stamp: false,
-            run_started: SystemTime::UNIX_EPOCH,
-        }
     }
 
     pub fn is_excepted(&self, path: &str) -> bool {
@@ -323,15 +304,13 @@ impl<'a> Scan<'a> {
         let directory = path::parent(file).unwrap_or("/");
         for setting in settings {
             if setting.is_include() {
-                let included = git::absolute(&self.context(), directory, &setting.value);
-                for path in included {
+                for path in git::absolute(self.kernel, &self.roots, directory, &setting.value) {
                     self.add(Place { path, reading: Reading::GitConfig });
                 }
             }
             if git_keys::runs_or_loads(&setting) || self.moves_work_tree(directory, &setting) {
-                // In the old spelling, part of the subsection is left in the key.
-                let section = setting.key.split('.').next().unwrap_or_default();
-                let name = format!("{section}.{}", setting.key.rsplit('.').next().unwrap_or_default());
+                let (section, name) = setting.section_and_name();
+                let name = format!("{section}.{name}");
                 self.mark_setting(file, &name, &[setting.key, setting.subsection, setting.value].join("\0"));
             }
         }
@@ -353,7 +332,7 @@ impl<'a> Scan<'a> {
         }
         let work_tree = repository::relative_to(self.kernel, directory, &setting.value);
         let named = repository::directories_of(self.kernel, &path::join(&work_tree, ".git"));
-        let named: BTreeSet<String> = named.iter().map(|named| real_path(self.kernel, named)).collect();
+        let named: Vec<String> = named.iter().map(|named| real_path(self.kernel, named)).collect();
         !named.contains(&real_path(self.kernel, directory))
     }
 }
