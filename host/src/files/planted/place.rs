@@ -31,13 +31,15 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    pub(super) fn has_mark(&self, file: &str, mark: &str) -> bool {
+        self.marks.get(file).is_some_and(|marks| marks.contains(mark))
+    }
+
     /// The files that are new or changed, each followed by the settings that made it so. One that is gone runs nothing.
     pub fn planted_since(&self, before: &Self) -> Vec<String> {
         let mut planted = Vec::new();
         for (name, marks) in &self.marks {
-            let old = before.marks.get(name);
-            let gained: Vec<&String> =
-                marks.iter().filter(|mark| !old.is_some_and(|old| old.contains(*mark))).collect();
+            let gained: Vec<&String> = marks.iter().filter(|mark| !before.has_mark(name, mark)).collect();
             if !gained.is_empty() {
                 planted.push(name.clone());
             }

@@ -1,13 +1,14 @@
-//! Finds the repositories in a project, and the places from which git takes what it runs in each.
+//! Finds the repositories and subprojects in a project, and the places from which the host takes what it runs in each.
 
 use boundary_protocol::git::OWN_SETTINGS;
 use boundary_protocol::path;
 use rustix::fs::FileType;
 
-use super::place::{Place, Reading};
+use super::names::{self, ACTIVATE_SCRIPTS, RARER_PLACES};
+use super::place::Reading;
+use super::python;
 use super::scan::Scan;
 use super::writes::Writes;
-use super::{names, subprojects};
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
 use crate::files::trail::real_path;
@@ -24,31 +25,9 @@ pub fn add_all(scan: &mut Scan<'_>, project: &str) {
     }
 }
 
-/// The same for a directory whose own `.git` has no entries in the list.
-pub fn add_unlisted(scan: &mut Scan<'_>, top: &str) {
-    Search::new(scan, top).walk(scan, top, Area::Project);
-}
-
-/// The files at or below `top` that the user's or the system's settings include.
-pub fn add_shared_includes(scan: &mut Scan<'_>, top: &str) {
-    Search::new(scan, top).add_shared_includes(scan);
-}
-
-/// The repository of `PROJECT/.git` alone.
-pub fn add_one(scan: &mut Scan<'_>, dot_git: &str) {
-    let project = path::parent(dot_git).unwrap_or("/");
-    Search::new(scan, project).add_repository(scan, dot_git, project);
-}
-
-/// The repositories in `PROJECT/.git/modules`.
-pub fn add_submodules(scan: &mut Scan<'_>, modules: &str) {
-    let project = path::ancestors(modules).nth(2).unwrap_or("/");
-    Search::new(scan, project).walk(scan, modules, Area::Git);
-}
-
 /// What a walk looks for in a directory, beside repositories.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Area {
+pub enum Area {
     /// Subprojects, and writes.
     Project,
     /// Only writes.
@@ -57,7 +36,7 @@ enum Area {
     Git,
 }
 
-struct Search<'a> {
+pub struct Search<'a> {
     project: &'a str,
     real_project: String,
     /// The user's and the system's settings, which apply in every repository.
@@ -67,7 +46,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(scan: &Scan<'_>, project: &'a str) -> Self {
+    pub fn new(scan: &Scan<'_>, project: &'a str) -> Self {
         let kernel = scan.kernel.setting_refusals_aside("the user's git cannot read such a file either");
         let shared = git::shared_settings(&kernel, &scan.roots);
         Self { project, real_project: real_path(scan.kernel, project), shared, listed_apart: None }
@@ -87,20 +66,23 @@ impl<'a> Search<'a> {
     }
 
     /// Links are not followed: build tools leave ones that lead to the host's caches.
-    fn walk(&self, scan: &mut Scan<'_>, top: &str, area: Area) {
+    pub fn walk(&self, scan: &mut Scan<'_>, top: &str, area: Area) {
         let (start, mut writes) = (scan.start_of(top), Writes::default());
         let mut walk = Walk::new(scan.kernel);
         walk.push(top.into(), area);
         while let Some(directory) = walk.next_directory() {
-            let mut signs = Signs::default();
+            // Git knows a repository by these. It has objects of its own, or names a directory that has them.
+            let (mut has_dot_git, mut has_head, mut has_objects) = (false, false, false);
             let is_home = scan.roots.homes.contains(&directory.path);
             walk.each(&directory, |walk, entry| {
-                signs.note(entry.name);
+                has_dot_git |= entry.name == ".git";
+                has_head |= entry.name == "HEAD";
+                has_objects |= matches!(entry.name, "objects" | "commondir");
                 let child = path::join(&directory.path, entry.name);
                 let is_directory = entry.kind == FileType::Directory;
                 let is_state = is_home && names::holds_state(entry.name);
                 if directory.state == Area::Project && !is_state {
-                    subprojects::note(scan, top, &directory.path, entry.name);
+                    add_subproject_places(scan, top, &directory.path, entry.name);
                 }
                 if directory.state != Area::Git
                     && let Ok(status) = scan.kernel.link_status(&child)
@@ -116,13 +98,13 @@ impl<'a> Search<'a> {
                     walk.push(child, inner);
                 }
             });
-            if signs.has_dot_git && directory.state == Area::Project && directory.path != top {
+            if has_dot_git && directory.state == Area::Project && directory.path != top {
                 scan.checkouts.push((top.into(), directory.path.clone()));
             }
-            if signs.has_dot_git {
+            if has_dot_git {
                 self.add_repository(scan, &path::join(&directory.path, ".git"), &directory.path);
             }
-            if signs.is_git_directory() {
+            if has_head && has_objects {
                 // Hooks run here if the repository is bare, and for a push in any case.
                 self.add_repository(scan, &directory.path, &directory.path);
             }
@@ -133,34 +115,32 @@ impl<'a> Search<'a> {
     }
 
     /// `dot_git` is the repository's directory, or a file that names it. Its hooks run in `working_directory`.
-    fn add_repository(&self, scan: &mut Scan<'_>, dot_git: &str, working_directory: &str) {
+    pub fn add_repository(&self, scan: &mut Scan<'_>, dot_git: &str, working_directory: &str) {
         if scan.is_excepted(dot_git) {
             return;
         }
         let mut settings = Vec::new();
         for directory in repository::directories_of(scan.kernel, dot_git) {
             let directory = self.name_of(scan, &directory);
-            let (hooks, configs) =
-                (path::join(&directory, "hooks"), OWN_SETTINGS.map(|name| path::join(&directory, name)));
+            let configs = OWN_SETTINGS.map(|name| path::join(&directory, name));
             for config in &configs {
                 settings.extend(git::from_file(scan.kernel, &scan.roots, config));
             }
             if self.is_listed_submodule(&directory) {
                 continue;
             }
-            let steps = path::join(&directory, "rebase-merge/git-rebase-todo");
-            scan.add(Place { path: steps, reading: Reading::RebaseSteps });
+            scan.add(path::join(&directory, "rebase-merge/git-rebase-todo"), Reading::RebaseSteps);
             if scan.is_current() {
-                scan.add(Place { path: path::join(&directory, "rebase-merge/strategy"), reading: Reading::Strategy });
-                scan.add(Place { path: path::join(&directory, "sequencer/opts"), reading: Reading::GitConfig });
-                scan.add(Place { path: path::join(&directory, "sequencer/todo"), reading: Reading::RebaseSteps });
+                scan.add(path::join(&directory, "rebase-merge/strategy"), Reading::Strategy);
+                scan.add(path::join(&directory, "sequencer/opts"), Reading::GitConfig);
+                scan.add(path::join(&directory, "sequencer/todo"), Reading::RebaseSteps);
             }
             if self.listed_apart.as_ref() == Some(&directory) {
                 continue;
             }
-            scan.add(Place { path: hooks, reading: Reading::Hooks });
+            scan.add(path::join(&directory, "hooks"), Reading::Hooks);
             for path in configs {
-                scan.add(Place { path, reading: Reading::GitConfig });
+                scan.add(path, Reading::GitConfig);
             }
         }
         for setting in settings.iter().chain(&self.shared) {
@@ -169,10 +149,11 @@ impl<'a> Search<'a> {
         self.add_shared_includes(scan);
     }
 
-    fn add_shared_includes(&self, scan: &mut Scan<'_>) {
+    /// The files in the project that the user's or the system's settings include.
+    pub fn add_shared_includes(&self, scan: &mut Scan<'_>) {
         for include in self.shared.iter().filter(|setting| setting.is_include()) {
             if path::below(&self.name_of(scan, &include.value), self.project).is_some() {
-                scan.add(Place { path: include.value.clone(), reading: Reading::GitConfig });
+                scan.add(include.value.clone(), Reading::GitConfig);
             }
         }
     }
@@ -185,37 +166,34 @@ impl<'a> Search<'a> {
             }
             // Hooks often load the files beside them. But not all of a project is a hook, and a run must not
             // be able to send the comparison through all of the host.
-            let whole = Place { path, reading: Reading::Hooks };
             let holds_project = path::below(working_directory, &name).is_some();
-            if holds_project || scan.is_new(&whole) {
-                scan.add(Place { reading: Reading::HookNames, ..whole });
-            } else {
-                scan.add(whole);
-            }
+            let is_narrowed = holds_project || scan.is_new(&path, Reading::Hooks);
+            scan.add(path, if is_narrowed { Reading::HookNames } else { Reading::Hooks });
         }
     }
 }
 
-/// The names in a directory by which git knows a repository.
-#[derive(Default)]
-struct Signs {
-    has_dot_git: bool,
-    has_head: bool,
-    /// It has objects of its own, or names a directory that has them.
-    has_objects: bool,
-}
-
-impl Signs {
-    fn note(&mut self, name: &str) {
-        match name {
-            ".git" => self.has_dot_git = true,
-            "HEAD" => self.has_head = true,
-            "objects" | "commondir" => self.has_objects = true,
-            _ => {}
+/// Watches in each directory of a project what the `host-config` list watches at its top. `name` is one entry.
+fn add_subproject_places(scan: &mut Scan<'_>, top: &str, directory: &str, name: &str) {
+    // A new environment is ordinary. Those from before the run are looked at again in any case.
+    if name == "activate" && path::file_name(directory) == "bin" && scan.is_baseline() {
+        for script in ACTIVATE_SCRIPTS {
+            scan.add_named(path::join(directory, script));
         }
     }
-
-    fn is_git_directory(&self) -> bool {
-        self.has_head && self.has_objects
+    if name == "pyvenv.cfg" && scan.is_baseline() {
+        for path in python::package_directories(scan.kernel, directory) {
+            scan.add_named(path::join(&path, "sitecustomize.py"));
+            scan.add(path, Reading::PathFiles);
+        }
+    }
+    let starts_here =
+        |place: &str| place.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    for place in names::in_a_project().filter(|place| starts_here(place)) {
+        if directory != top || RARER_PLACES.contains(&place) {
+            let place = path::join(directory, place);
+            scan.mark_if_in_proc(path::parent(&place).unwrap_or("/"));
+            scan.add_named(place);
+        }
     }
 }

@@ -48,7 +48,7 @@ impl<'a> Scan<'a> {
             checkouts: Vec::new(),
         };
         for place in before.iter().flat_map(|before| &before.places) {
-            scan.add(place.clone());
+            scan.add(place.path.clone(), place.reading);
         }
         scan
     }
@@ -58,8 +58,8 @@ impl<'a> Scan<'a> {
     }
 
     /// Whether only the run can have made this a place to look.
-    pub fn is_new(&self, place: &Place) -> bool {
-        self.before.is_some_and(|before| !before.places.contains(place))
+    pub fn is_new(&self, path: &str, reading: Reading) -> bool {
+        self.before.is_some_and(|before| !before.places.contains(&Place { path: path.into(), reading }))
     }
 
     pub fn is_baseline(&self) -> bool {
@@ -100,10 +100,11 @@ impl<'a> Scan<'a> {
             (_, ".claude.json") => Reading::McpServers,
             _ => Reading::Tree,
         };
-        self.add(Place { path, reading });
+        self.add(path, reading);
     }
 
-    pub fn add(&mut self, place: Place) {
+    pub fn add(&mut self, path: String, reading: Reading) {
+        let place = Place { path, reading };
         if !self.is_excepted(&place.path) && self.found.places.insert(place.clone()) {
             self.unread.push(place);
         }
@@ -220,7 +221,7 @@ impl<'a> Scan<'a> {
         let destination = self.mark_link(file);
         // A link that the run changed is a finding already, and may lead to all of the host.
         if self.before.is_none() {
-            self.add(Place { path: destination, reading });
+            self.add(destination, reading);
         }
     }
 
@@ -257,6 +258,10 @@ impl<'a> Scan<'a> {
         if status.kind != FileType::RegularFile || status.size > MOST_JSON_BYTES {
             return None;
         }
+        self.text_of(file)
+    }
+
+    fn text_of(&self, file: &str) -> Option<String> {
         let reason = "a file that cannot be read is compared as a whole";
         self.kernel.setting_doubts_aside(reason, |kernel| kernel.read_text(file)).ok()
     }
@@ -265,7 +270,7 @@ impl<'a> Scan<'a> {
     fn add_scripts(&mut self, file: &str) {
         if self.is_baseline() {
             for path in scripts::named_in(self.kernel, &self.roots.homes, file) {
-                self.add(Place { path, reading: Reading::Tree });
+                self.add(path, Reading::Tree);
             }
         }
     }
@@ -273,8 +278,7 @@ impl<'a> Scan<'a> {
     fn read_path_files(&mut self, directory: &str) {
         for (file, text) in python::startup_files(self.kernel, directory) {
             let mark = digest(text.as_bytes());
-            let is_new =
-                self.before.is_some_and(|before| !before.marks.get(&file).is_some_and(|old| old.contains(&mark)));
+            let is_new = self.before.is_some_and(|before| !before.has_mark(&file, &mark));
             let is_installed = is_new && python::is_recorded(self.kernel, directory, &file, &text);
             if !is_installed && !self.is_excepted(&file) {
                 self.mark(&file, mark);
@@ -305,7 +309,7 @@ impl<'a> Scan<'a> {
         for setting in settings {
             if setting.is_include() {
                 for path in git::absolute(self.kernel, &self.roots, directory, &setting.value) {
-                    self.add(Place { path, reading: Reading::GitConfig });
+                    self.add(path, Reading::GitConfig);
                 }
             }
             if git_keys::runs_or_loads(&setting) || self.moves_work_tree(directory, &setting) {
@@ -318,8 +322,7 @@ impl<'a> Scan<'a> {
 
     /// Nothing if git might read the file in another way. All of it counts then.
     fn settings_in(&self, file: &str, status: &Status) -> Option<Vec<GitSetting>> {
-        let reason = "a file that cannot be read is compared as a whole";
-        let text = self.kernel.setting_doubts_aside(reason, |kernel| kernel.read_text(file)).ok()?;
+        let text = self.text_of(file)?;
         let is_plain = status.kind == FileType::RegularFile && !text.replace("\r\n", "").contains(['\0', '\r']);
         git::parse(&text).filter(|_| is_plain)
     }

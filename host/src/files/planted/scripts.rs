@@ -5,6 +5,7 @@ use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
 use crate::kernel::Kernel;
+use crate::secret::is_among;
 
 /// Each lies in a project or a home, from which its relative paths start.
 const SETTINGS: [&str; 12] = [
@@ -47,19 +48,19 @@ pub fn named_in(kernel: &Kernel, homes: &[String], file: &str) -> Vec<String> {
     let Some(base) = SETTINGS.iter().find_map(|name| file.strip_suffix(name)) else { return Vec::new() };
     kernel.setting_doubts_aside("the user's agent cannot read such settings or scripts either", |kernel| {
         let text = kernel.read_text(file).unwrap_or_default();
-        let mut commands = Vec::new();
-        add_commands(&parse(file, &text).unwrap_or_default(), &mut commands);
-        let scripts = commands.iter().filter_map(|words| script_in(kernel, words, base, homes));
-        scripts.filter(|script| !path::lies_in(script, &SYSTEM_TREES)).collect()
+        scripts_in(kernel, &parse(file, &text).unwrap_or_default(), base, homes)
     })
 }
 
 /// The same for one shell command, which starts in `base`.
 pub fn run_by(kernel: &Kernel, line: &str, base: &str) -> Vec<String> {
+    scripts_in(kernel, &serde_json::json!({"command": line}), base, &kernel.homes())
+}
+
+fn scripts_in(kernel: &Kernel, settings: &Value, base: &str, homes: &[String]) -> Vec<String> {
     let mut commands = Vec::new();
-    add_commands(&serde_json::json!({"command": line}), &mut commands);
-    let homes = kernel.homes();
-    let scripts = commands.iter().filter_map(|words| script_in(kernel, words, base, &homes));
+    add_commands(settings, &mut commands);
+    let scripts = commands.iter().filter_map(|words| script_in(kernel, words, base, homes));
     scripts.filter(|script| !path::lies_in(script, &SYSTEM_TREES)).collect()
 }
 
@@ -92,7 +93,7 @@ fn add_commands(value: &Value, commands: &mut Vec<Vec<String>>) {
 fn script_in(kernel: &Kernel, words: &[String], base: &str, homes: &[String]) -> Option<String> {
     let is_runner = |word: &str| {
         let name = path::file_name(word).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-        RUNNERS.split(' ').any(|runner| runner == name)
+        is_among(RUNNERS, name)
     };
     for word in words.iter().filter(|word| !is_runner(word) && !word.starts_with('-') && !word.contains('=')) {
         let script = absolute(word, base, homes)?;
