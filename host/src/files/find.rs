@@ -13,7 +13,7 @@ use super::context::Context;
 use super::expand::Glob;
 use super::place::{Anchor, Place};
 use super::roots::Exceptions;
-use super::view::View;
+use super::views::View;
 use super::{hard_links, origins};
 use crate::kernel::{Follow, Kernel, Miss, Undoing};
 
@@ -101,9 +101,7 @@ impl<'a> Finder<'a> {
         let mut masks = BTreeSet::new();
         for origin in &self.search.origins {
             for entry in mounts.entries.iter().filter(|entry| entry.mount.device == origin.device) {
-                let mount = &entry.mount;
-                let view =
-                    View::new(&mount.point, Via::Mount, &mount.point, Place::on_device(&mount.device, &mount.root));
+                let view = View::by_device(entry);
                 let route = view.route_to(&origin.name, &Place::on_device(&origin.device, &origin.path));
                 let route = route.filter(|route| !self.exceptions.contain(&route.name));
                 if let Some(top) = route.and_then(|route| mounts.holding(&route.path)).filter(|top| top.id != entry.id)

@@ -3,17 +3,18 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
-use boundary_protocol::{Layout, Purpose, path};
+use boundary_protocol::{Layout, Mount, Purpose, path};
 use rustix::fs::FileType;
 
-use super::gofer;
 use crate::files::context::Context;
 use crate::files::place::Anchor;
 use crate::files::trail::real_path;
-use crate::kernel::{Kernel, Seen};
+use crate::kernel::{Kernel, Proc};
 
 /// Every system has one of these, and none of them changes while a check runs.
 const ROOT_ENTRIES: [&str; 3] = ["etc", "home", "usr"];
+const GOFER: &[u8] = b"runsc-gofer\0";
+const MOST_ANCESTORS: usize = 64;
 
 /// `describe-host`.
 pub fn describe_host(context: &Context<'_>, started_tick: u64, purpose: Purpose) -> Layout {
@@ -25,8 +26,31 @@ pub fn describe_host(context: &Context<'_>, started_tick: u64, purpose: Purpose)
         root_stamps: ROOT_ENTRIES.iter().filter_map(stamp).collect(),
         mount_namespace: proc.require("self/ns/mnt", proc.link("self/ns/mnt")).unwrap_or_default(),
         sockets: if purpose == Purpose::Connect { socket_paths(kernel) } else { Vec::new() },
-        served: if context.match_by_stamp { gofer::mounts(kernel, started_tick) } else { Vec::new() },
+        served: if context.match_by_stamp { gofers_mounts(kernel, started_tick) } else { Vec::new() },
     }
+}
+
+/// A gVisor sandbox's own table says only `9p`, but its file server, the gofer, has the host's directories mounted at
+/// the same points. Empty if this run started no gofer, or there is no telling which it is.
+fn gofers_mounts(kernel: &Kernel, started_tick: u64) -> Vec<Mount> {
+    kernel.setting_doubts_aside("without a gofer, the worker judges its mounts more strictly", |kernel| {
+        let proc = kernel.proc();
+        let mut gofers = proc.pids();
+        gofers.retain(|&pid| proc.status(pid).is_ok_and(|status| status.start_tick >= started_tick));
+        gofers.retain(|pid| proc.bytes(&format!("{pid}/cmdline")).is_ok_and(|words| words.starts_with(GOFER)));
+        if gofers.len() > 1 {
+            gofers.retain(|&pid| is_descendant(proc, pid));
+        }
+        let &[gofer] = gofers.as_slice() else { return Vec::new() };
+        let table = proc.mounts_of(gofer).unwrap_or_default();
+        table.visible().map(|entry| entry.mount.clone()).collect()
+    })
+}
+
+fn is_descendant(proc: Proc<'_>, pid: u32) -> bool {
+    let own = proc.own_pid();
+    let ancestors = std::iter::successors(Some(pid), |&pid| proc.status(pid).ok().map(|status| status.parent));
+    ancestors.take(MOST_ANCESTORS).any(|ancestor| Some(ancestor) == own)
 }
 
 /// Each network namespace has a table of its own, but a socket with a path can be reached from any.
@@ -65,7 +89,7 @@ pub fn list_for_worker(kernel: &Kernel, worker: u32, directory: &str) -> Option<
         return None;
     }
     let mut paths = Vec::new();
-    let listed: Seen<()> = kernel.list(&through_worker(directory), |entry| {
+    let listed = kernel.list(&through_worker(directory), |entry| {
         paths.extend((entry.kind != FileType::Symlink).then(|| path::join(directory, entry.name)));
         ControlFlow::Continue(())
     });

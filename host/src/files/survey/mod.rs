@@ -4,26 +4,24 @@
 //! rules into the host's paths, and `search` and `sockets` look through what is left.
 
 mod declared;
-mod gofer;
 mod harmless;
 mod layout;
-mod private;
 mod run;
 mod search;
 mod sockets;
 mod subvolumes;
 mod trees;
 
-use boundary_protocol::{Exposures, Purpose, Survey};
+use boundary_protocol::{Exposures, Layout, Mount, Purpose, Survey};
 
 pub(super) use harmless::is_dotenv;
 pub(crate) use layout::{describe_host, list_for_worker};
-pub(crate) use private::private_mounts;
 pub(crate) use run::Run;
 pub(super) use subvolumes::is_whole;
 
 use super::context::Context;
-use super::view::View;
+use super::views::View;
+use crate::kernel::kernel_home;
 use declared::Declared;
 use harmless::{is_free_to_read, is_kernels};
 use search::Search;
@@ -51,4 +49,20 @@ fn doubt_undoable_masks(context: &Context<'_>, trees: &Trees<'_>, declared: &Dec
             }
         }
     }
+}
+
+/// The worker's writable mounts that show nothing of the host's. An agent can keep files of its own on those.
+pub fn private_mounts(context: &Context<'_>, run: Run, host: Option<Layout>) -> Vec<Mount> {
+    let is_guess = host.is_none();
+    let request = Survey { purpose: Purpose::Read, allowed: Vec::new(), host, starts: Vec::new() };
+    let hosts = Trees::find(context, &[], run, &request).all;
+    // A worker that has the host's root may well have the host's /tmp and /run too, and cannot tell.
+    if is_guess && hosts.iter().any(|tree| tree.path == "/") {
+        return Vec::new();
+    }
+    let is_private = |mount: &&Mount| {
+        let holds_files = kernel_home(&mount.filesystem).is_none() && !is_kernels(&mount.point);
+        holds_files && !mount.read_only && hosts.iter().all(|tree| tree.path != mount.point)
+    };
+    context.mounts.visible().map(|entry| &entry.mount).filter(is_private).cloned().collect()
 }

@@ -9,7 +9,7 @@ use super::run::Run;
 use super::subvolumes;
 use crate::files::context::Context;
 use crate::files::place::Anchor;
-use crate::files::view::View;
+use crate::files::views::View;
 use crate::kernel::{Follow, MountEntry, MountTable, kernel_home, renumbers};
 
 /// bubblewrap builds a sandbox in this directory of a tmpfs of its own.
