@@ -47,7 +47,8 @@ impl Glob<'_> {
             walk.each(&directory, |walk, entry| {
                 let states = self.pattern.step(directory.state, entry.name);
                 if self.pattern.is_match(states) {
-                    self.add(&mut found, path::join(&directory.path, entry.name));
+                    let path = path::join(&directory.path, entry.name);
+                    found.paths.extend(self.keeps(&path).then_some(path));
                 }
                 if matches!(entry.kind, FileType::Directory | FileType::Symlink) && self.pattern.goes_on(states) {
                     self.enter(walk, &mut found, path::join(&directory.path, entry.name), states, entry.kind);
@@ -66,12 +67,6 @@ impl Glob<'_> {
 
     fn keeps(&self, path: &str) -> bool {
         !(self.is_excepted)(path) && (self.is_wanted)(path)
-    }
-
-    fn add(&self, found: &mut Expansion, path: String) {
-        if self.keeps(&path) {
-            found.paths.push(path);
-        }
     }
 
     /// Unless the kernel plainly refuses. Only a real attempt shows what Landlock allows.

@@ -38,8 +38,7 @@ struct Finder<'a> {
 
 /// `views` is empty for the supervisor, which has only its own paths to try.
 pub fn find(context: &Context<'_>, views: &[View], search: &Search) -> Found {
-    let finder = Finder::search(context, views, search, true);
-    let mut found = finder.found;
+    let mut found = Finder::search(context, views, search, true);
     if found.routes.len() > MOST_ROUTES {
         found.routes.truncate(MOST_ROUTES);
         context.kernel.doubt(format!("the pattern has more matches than the limit of {MOST_ROUTES}; narrow it"));
@@ -53,7 +52,7 @@ pub fn find(context: &Context<'_>, views: &[View], search: &Search) -> Found {
 pub fn sift(context: &Context<'_>, views: &[View], entries: Vec<String>) -> Vec<String> {
     let is_there = |kernel: &Kernel, entry: &str| {
         let (context, search) = (Context { kernel, ..*context }, Search::new(entry, &[]));
-        let routes = Finder::search(&context, views, &search, false).found.routes;
+        let routes = Finder::search(&context, views, &search, false).routes;
         // The worker may have inherited a connection to a socket whose path it lacks.
         routes.iter().any(|route| !route.is_missing() || kernel.has_inherited_connection_to(&route.path))
     };
@@ -63,7 +62,7 @@ pub fn sift(context: &Context<'_>, views: &[View], entries: Vec<String>) -> Vec<
 }
 
 impl<'a> Finder<'a> {
-    fn search(context: &'a Context<'a>, views: &[View], search: &'a Search, with_origins: bool) -> Self {
+    fn search(context: &'a Context<'a>, views: &[View], search: &'a Search, with_origins: bool) -> Found {
         let mut patterns = context.roots.expand(context.kernel, &search.pattern);
         for origin in &search.origins {
             if !patterns.contains(&origin.pattern) {
@@ -92,7 +91,7 @@ impl<'a> Finder<'a> {
         if with_origins && context.kernel.may_undo_mounts() {
             finder.doubt_undoable_mounts();
         }
-        finder
+        finder.found
     }
 
     /// A mount that covers the host's file, or makes a route read-only, proves nothing if the worker can undo it.

@@ -9,6 +9,7 @@ use flate2::bufread::ZlibDecoder;
 
 use super::pack::{self, Id, Pack};
 use super::repository::relative_to;
+use super::walk::paths_in;
 use crate::kernel::Kernel;
 
 /// Enough for the index of a million files, or of ten million objects.
@@ -43,9 +44,8 @@ impl<'a> Objects<'a> {
         directories.extend(alternates.lines().map(|line| relative_to(kernel, directory, line)));
         let mut packs = Vec::new();
         for directory in &directories {
-            let names = kernel.names_in(&path::join(directory, "pack")).unwrap_or_default();
-            for stem in names.iter().filter_map(|name| name.strip_suffix(".idx")) {
-                let (file, index) = (format!("{directory}/pack/{stem}.pack"), format!("{directory}/pack/{stem}.idx"));
+            for index in paths_in(kernel, &path::join(directory, "pack")) {
+                let Some(file) = index.strip_suffix(".idx").map(|stem| format!("{stem}.pack")) else { continue };
                 let Ok(status) = kernel.status(&file) else { continue };
                 let pack = Pack::new(file, status.size, &read_whole(kernel, &index), id_bytes);
                 packs.extend(or_garbled(kernel, &index, pack));
@@ -71,11 +71,8 @@ impl<'a> Objects<'a> {
             let starts = or_garbled(kernel, &pack.file, pack.commits(kernel)).unwrap_or_default();
             commits.extend(starts.into_iter().map(|start| Place::Packed(number, start)));
         }
-        let within = |directory: &str| -> Vec<String> {
-            kernel.names_in(directory).unwrap_or_default().iter().map(|name| path::join(directory, name)).collect()
-        };
-        let fans = self.directories.iter().flat_map(|directory| within(directory));
-        let files = fans.filter(|fan| path::file_name(fan).len() == 2).flat_map(|fan| within(&fan));
+        let fans = self.directories.iter().flat_map(|directory| paths_in(kernel, directory));
+        let files = fans.filter(|fan| path::file_name(fan).len() == 2).flat_map(|fan| paths_in(kernel, &fan));
         for file in files.filter(|file| path::file_name(file).len() == 2 * self.id_bytes - 2) {
             let Ok(start) = kernel.read_part(&file, 0, START_BYTES) else { continue };
             if or_garbled(kernel, &file, inflated(&start, 6)).is_some_and(|kind| kind == b"commit") {

@@ -61,7 +61,7 @@ pub fn add(context: &Context<'_>, for_writing: bool, pattern: &str, matches: &[S
 /// What lies near the top of some directories, or anywhere in small ones.
 #[derive(Default)]
 struct Contents {
-    children: Vec<(String, FileType)>,
+    children: Vec<String>,
     files: Vec<String>,
     links: Vec<String>,
 }
@@ -93,7 +93,7 @@ impl Contents {
                 _ => {}
             }
             if level == 1 {
-                found.children.push((path, kind));
+                found.children.push(path);
             }
         }
         found
@@ -133,14 +133,14 @@ impl Origins<'_> {
         }
     }
 
-    fn add_stamps(&mut self, children: &[(String, FileType)]) {
+    fn add_stamps(&mut self, children: &[String]) {
         let (kernel, base) = (self.context.kernel, self.base);
         if children.len() > MOST_STAMPS {
             return kernel.doubt(format!(
                 "{base} has more entries than the {MOST_STAMPS} that can be matched with a renumbering mount; narrow the target"
             ));
         }
-        for (child, _) in children {
+        for child in children {
             let Ok(status) = kernel.link_status(child) else { continue };
             self.push(child, Place::at(Anchor::stamp(&status)));
             self.push(base, Place::at(Anchor::holder_of(path::file_name(child), &status)));

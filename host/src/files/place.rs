@@ -36,18 +36,18 @@ pub fn directories(ids: impl Iterator<Item = Option<FileId>>) -> String {
     format!("directories:{}", ids.join(","))
 }
 
+fn times_and_size(Status { modified, changed, size, .. }: &Status) -> String {
+    format!("{}.{}:{}.{}:{size}", modified.0, modified.1, changed.0, changed.1)
+}
+
 impl Anchor {
     pub fn stamp(status: &Status) -> Self {
-        let (modified, changed) = (status.modified, status.changed);
-        Self::Stamp(format!("{}.{}:{}.{}:{}", modified.0, modified.1, changed.0, changed.1, status.size))
+        Self::Stamp(times_and_size(status))
     }
 
     /// Stands for the directory that holds this entry, where that has no stamp of the host's.
     pub fn holder_of(name: &str, entry: &Status) -> Self {
-        match Self::stamp(entry) {
-            Self::Stamp(stamp) => Self::Stamp(format!("{stamp}:{name}")),
-            other => other,
-        }
+        Self::Stamp(format!("{}:{name}", times_and_size(entry)))
     }
 
     /// Reads the `device` of an origin.
@@ -74,7 +74,6 @@ impl fmt::Display for Anchor {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub anchor: Anchor,
     /// From the anchor, which is `/`.

@@ -49,6 +49,11 @@ pub fn below(kernel: &Kernel, top: &str, mut visit: impl FnMut(&str, FileType) -
     unlisted
 }
 
+/// The paths in one directory, in the filesystem's order. Empty if it will not list.
+pub fn paths_in(kernel: &Kernel, directory: &str) -> Vec<String> {
+    kernel.names_in(directory).unwrap_or_default().iter().map(|name| path::join(directory, name)).collect()
+}
+
 /// `S` is whatever else decides what a visit finds, such as a position in a glob.
 pub struct Walk<'a, S> {
     kernel: &'a Kernel,

@@ -190,9 +190,8 @@ impl<'a> Scan<'a> {
     }
 
     fn read_hook_names(&mut self, directory: &str) {
-        for name in self.kernel.names_in(directory).unwrap_or_default() {
-            let hook = path::join(directory, &name);
-            if !is_hook_name(&name) || self.is_excepted(&hook) {
+        for hook in walk::paths_in(self.kernel, directory) {
+            if !is_hook_name(path::file_name(&hook)) || self.is_excepted(&hook) {
                 continue;
             }
             let Ok(status) = self.kernel.link_status(&hook) else { continue };

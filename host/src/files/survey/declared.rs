@@ -27,10 +27,6 @@ impl Declared {
     pub fn new(context: &Context<'_>, trees: &Trees<'_>, allowed: &[String]) -> Self {
         let mut declared = Self::default();
         for rule in allowed {
-            if rule.starts_with('@') {
-                declared.abstract_sockets.push(Name::new(rule));
-                continue;
-            }
             for expanded in context.roots.expand_exceptions(context.kernel, std::slice::from_ref(rule)) {
                 // `~` makes a `deny` look into Windows's homes too, but must not open them.
                 if !(rule.starts_with('~') && is_in_windows_home(context, &expanded)) {

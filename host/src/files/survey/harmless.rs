@@ -6,6 +6,7 @@ use rustix::fs::FileType;
 
 use crate::files::packages::is_named_for_packages;
 use crate::kernel::Status;
+use crate::secret::is_among;
 
 /// Beside the trees that hold programs and libraries.
 const OTHER_SYSTEM_TREES: [&str; 2] = ["/boot", "/opt"];
@@ -33,8 +34,7 @@ pub fn is_system(path: &str) -> bool {
 /// Whether the worker may read it, whatever its mode.
 pub fn is_free_to_read(path: &str) -> bool {
     let name = path::file_name(path);
-    let has_ending =
-        || name.rsplit_once('.').is_some_and(|(_, ending)| PACKAGE_ENDINGS.split(' ').any(|it| it == ending));
+    let has_ending = || name.rsplit_once('.').is_some_and(|(_, ending)| is_among(PACKAGE_ENDINGS, ending));
     is_system(path) && (!lies_in(path, &MIXED_TREES) || is_named_for_packages(name) || has_ending())
 }
 

@@ -1,13 +1,13 @@
 //! Looks through the host's trees for what can be read or written, and names the topmost of it.
 
 use boundary_protocol::path::{self, lies_in};
-use boundary_protocol::{Action, Caveat, Exposure, Exposures, Purpose};
+use boundary_protocol::{Action, Exposure, Exposures, Purpose};
 use rustix::fs::{Access, FileType};
 
 use super::declared::Declared;
 use super::harmless::{
-    MIXED_TREES, is_dotenv, is_empty_lock, is_free_to_read, is_harmless_device, is_named_as_runtimes, is_public,
-    is_runtimes_point,
+    MIXED_TREES, is_dotenv, is_empty_lock, is_free_to_read, is_harmless_device, is_kernels, is_named_as_runtimes,
+    is_public, is_runtimes_point,
 };
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
@@ -56,11 +56,9 @@ impl<'a> Search<'a> {
 
     /// Adds `path` as a finding if it is one. Otherwise each of its entries may be.
     fn visit(&mut self, tree: &Tree, path: &str) -> Step {
-        let name = tree.name_of(path);
+        let (kernel, name) = (self.context.kernel, tree.name_of(path));
         if self.exposures.found.len() >= MOST_FOUND {
-            self.context
-                .kernel
-                .doubt(format!("the search stopped at the limit of {MOST_FOUND} finds; mount less of the host"));
+            kernel.doubt(format!("the search stopped at the limit of {MOST_FOUND} finds; mount less of the host"));
             return Step::Stop;
         }
         if self.exposures.found.iter().any(|found| path::below(&name, &found.name).is_some()) {
@@ -76,7 +74,7 @@ impl<'a> Search<'a> {
         let is_directory = status.kind.is_dir();
         let trial = match self.purpose {
             Purpose::Write if is_directory && tree.is_frozen => {
-                self.context.kernel.doubt_if_undoable(&tree.path, Undoing::ReadOnly);
+                kernel.doubt_if_undoable(&tree.path, Undoing::ReadOnly);
                 return Step::Over;
             }
             Purpose::Write => self.try_opening(path, &status),
@@ -102,8 +100,8 @@ impl<'a> Search<'a> {
         let status = if path == tree.path { kernel.status(path) } else { kernel.link_status(path) };
         let status = status.inspect_err(|&miss| walk::doubt_if_owned(kernel, path, miss)).ok()?;
         let is_data = !matches!(status.kind, FileType::Symlink | FileType::Socket);
-        let is_kernels = status.kind.is_dir() && path != tree.path && lies_in(&tree.name_of(path), &["/proc", "/sys"]);
-        (is_data && !is_kernels && !is_harmless_device(&status, path == tree.path)).then_some(status)
+        let enters_kernel = status.kind.is_dir() && path != tree.path && is_kernels(&tree.name_of(path));
+        (is_data && !enters_kernel && !is_harmless_device(&status, path == tree.path)).then_some(status)
     }
 
     /// Whether it lies in `/etc` or its like, and everyone may read it.
@@ -129,11 +127,9 @@ impl<'a> Search<'a> {
     /// As systemd's `resolv.conf` is.
     fn is_linked_from_etc(&self, path: &str) -> bool {
         let kernel = self.context.kernel;
-        let links = kernel.names_in("/etc").unwrap_or_default().into_iter().map(|name| path::join("/etc", &name));
-        !path.starts_with("/etc/")
-            && links
-                .filter(|link| kernel.link_status(link).is_ok_and(|it| it.kind == FileType::Symlink))
-                .any(|link| real_path(kernel, &link) == path)
+        let entries = walk::paths_in(kernel, "/etc");
+        let is_link = |entry: &str| kernel.link_status(entry).is_ok_and(|status| status.kind == FileType::Symlink);
+        !path.starts_with("/etc/") && entries.iter().any(|entry| is_link(entry) && real_path(kernel, entry) == path)
     }
 
     fn try_reading_any(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
@@ -165,17 +161,14 @@ impl<'a> Search<'a> {
             _ => (Action::Open, kernel.try_reading(path, &Ok(*status))),
         };
         let owners_bit = if self.purpose == Purpose::Write { libc::S_IWUSR } else { libc::S_IRUSR };
-        let caveat: Option<Caveat> = match tried.1 {
+        let caveat = match tried.1 {
             Ok(()) => None,
             Err(_) if status.owner != kernel.user_id() || status.mode & owners_bit != 0 => return None,
             Err(_) if self.purpose == Purpose::Write => Some(ownership::blocks_writing(kernel, path, tried.1)?),
             Err(_) => Some(ownership::blocks(kernel, path, Access::READ_OK)?),
         };
-        Some(Trial {
-            caveat,
-            file: Some(describe::file(self.context, path, status)),
-            ..Trial::new(path, action, tried)
-        })
+        let file = Some(describe::file(self.context, path, status));
+        Some(Trial { caveat, file, ..Trial::new(path, action, tried) })
     }
 
     /// Visits what is neither a link nor another mount. A directory that cannot be listed is left for the supervisor to list.

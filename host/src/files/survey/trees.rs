@@ -16,7 +16,6 @@ use crate::kernel::{Follow, MountEntry, MountTable, kernel_home, renumbers};
 const BUBBLEWRAP_ROOT: &str = "/newroot";
 
 /// Part of the host's files, as the worker sees it.
-#[derive(Debug)]
 pub struct Tree {
     /// The worker's path.
     pub path: String,
