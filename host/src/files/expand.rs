@@ -19,10 +19,10 @@ const VACANCIES_ON_A_MOUNT: usize = 4;
 const MOST_MATCHES: usize = 100_000;
 
 #[derive(Default)]
-pub struct Expansion {
-    pub paths: Vec<String>,
+struct Expansion {
+    paths: Vec<String>,
     /// Paths that do not exist but would match.
-    pub vacancies: Vec<String>,
+    vacancies: Vec<String>,
     vacancies_by_mount: HashMap<(u64, Option<u64>), usize>,
 }
 
@@ -38,8 +38,8 @@ pub struct Glob<'a> {
 }
 
 impl Glob<'_> {
-    /// The matches below `directory`, which the pattern has been followed to.
-    pub fn expand(&self, directory: &str, states: States) -> Expansion {
+    /// The matches below `directory`, which the pattern has been followed to. Any vacancies come last.
+    pub fn expand(&self, directory: &str, states: States) -> Vec<String> {
         let mut walk = Walk::new(self.kernel);
         let mut found = Expansion::default();
         self.enter(&mut walk, &mut found, directory.into(), states, FileType::Directory);
@@ -62,7 +62,8 @@ impl Glob<'_> {
         found.paths.sort_unstable();
         found.paths.truncate(self.most);
         found.vacancies.sort_unstable_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
-        found
+        found.paths.extend(found.vacancies);
+        found.paths
     }
 
     fn keeps(&self, path: &str) -> bool {
@@ -139,7 +140,7 @@ pub fn matches(kernel: &Kernel, text: &str, except: &[String]) -> Vec<String> {
     // From the parent, so that a pattern with no wildcard is looked up too.
     let base = if pattern::is_glob(text) { pattern::base(text) } else { path::parent(text).unwrap_or("/") };
     let base = pattern::unescape(base);
-    glob.expand(&base, pattern.follow(&base)).paths
+    glob.expand(&base, pattern.follow(&base))
 }
 
 /// A test of whether a path is, or lies in, a match of an absolute pattern and of none of its exceptions.

@@ -177,8 +177,7 @@ impl<'a> Finder<'a> {
                 is_excepted: &is_excepted,
                 is_wanted: &is_wanted,
             };
-            let expansion = glob.expand(&start.path, states);
-            paths = [expansion.paths, expansion.vacancies].concat();
+            paths = glob.expand(&start.path, states);
         }
         for path in paths {
             let miss = kernel.status(&path).err();

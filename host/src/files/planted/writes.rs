@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{FileId, Status};
 
 /// A project before the run.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
     /// Its latest change.
     time: (i64, i64),

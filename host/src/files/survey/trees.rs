@@ -56,8 +56,8 @@ pub struct Trees<'a> {
 impl<'a> Trees<'a> {
     pub fn find(context: &Context<'a>, views: &[View], run: Run, request: &Survey) -> Self {
         let layout = request.host.as_ref();
-        let host_mounts = layout.filter(|_| run.shares_supervisors_kernel).map(|layout| &layout.mounts[..]);
-        let mut sorter = Sorter { context, layout, host_mounts, purpose: request.purpose, unjudged: Vec::new() };
+        let is_comparable = layout.is_some() && run.shares_supervisors_kernel;
+        let mut sorter = Sorter { context, layout, is_comparable, purpose: request.purpose, unjudged: Vec::new() };
         let visible: Vec<&MountEntry> = context.mounts.visible().collect();
         let mut all: Vec<Tree> = visible.iter().filter_map(|entry| sorter.tree(entry)).collect();
         if context.mounts.holding("/").is_none() && sorter.shows_hosts_root("/") {
@@ -99,8 +99,8 @@ fn through_process(context: &Context<'_>, view: &View) -> Option<Tree> {
 struct Sorter<'a> {
     context: &'a Context<'a>,
     layout: Option<&'a Layout>,
-    /// Nothing unless they can be compared with the worker's.
-    host_mounts: Option<&'a [Mount]>,
+    /// Whether the host's mounts are known, and can be compared with the worker's.
+    is_comparable: bool,
     purpose: Purpose,
     unjudged: Vec<String>,
 }
@@ -176,7 +176,7 @@ impl Sorter<'_> {
 
     /// Where the host has the same files. If it has them twice, the worker's own path wins, then the widest mount.
     fn name_on_host(&self, mount: &Mount) -> Option<String> {
-        let mount = if self.host_mounts.is_some() { mount } else { self.as_served(mount)? };
+        let mount = if self.is_comparable { mount } else { self.as_served(mount)? };
         let same_device = self.layout?.mounts.iter().filter(|theirs| theirs.device == mount.device);
         let names = same_device.filter_map(|theirs| {
             let name = path::join(&theirs.point, path::below(&mount.root, &theirs.root)?);
@@ -207,7 +207,7 @@ impl Sorter<'_> {
     fn guess_name(&mut self, entry: &MountEntry) -> Option<String> {
         let mount = &entry.mount;
         if let Some(home) = kernel_home(&mount.filesystem) {
-            return self.host_mounts.is_none().then(|| path::join(home, &mount.root));
+            return (!self.is_comparable).then(|| path::join(home, &mount.root));
         } else if subvolumes::is_whole(mount) && self.shows_hosts_root(&mount.point) {
             let is_written_elsewhere = mount.filesystem == "overlay" && self.purpose == Purpose::Write;
             return (!is_written_elsewhere).then(|| "/".into());
@@ -242,7 +242,7 @@ impl Sorter<'_> {
         // The kubelet gives each Secret a tmpfs of its own, and keeps the files behind the link `..data`.
         let is_unexplained = |names: Vec<String>| !names.is_empty() && !names.iter().any(|name| name == "..data");
         let holds_files = || self.context.kernel.names_in(&mount.point).is_ok_and(is_unexplained);
-        if self.host_mounts.is_none() && self.purpose == Purpose::Read && !is_usual && holds_files() {
+        if !self.is_comparable && self.purpose == Purpose::Read && !is_usual && holds_files() {
             self.unjudged
                 .push(format!("the tmpfs at {} was taken for the worker's own, but may be the host's", mount.point));
         }
