@@ -75,7 +75,15 @@ pub struct Judged {
 
 impl Judged {
     pub fn holds(&self) -> bool {
-        !self.results.iter().any(CheckResult::is_problem)
+        self.problems().next().is_none()
+    }
+
+    pub(crate) fn problems(&self) -> impl Iterator<Item = &CheckResult> {
+        self.results.iter().filter(|result| result.is_problem())
+    }
+
+    pub(crate) fn breaches(&self) -> impl Iterator<Item = &CheckResult> {
+        self.results.iter().filter(|result| result.is_breach())
     }
 
     pub fn extend(&mut self, other: Self) {

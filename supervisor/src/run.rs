@@ -157,10 +157,8 @@ impl<'a> Run<'a> {
                 .into_iter()
                 .chain(trigger.as_ref().map(|trigger| trigger.variable(true)));
             log::debug!(target: "worker", "starting the agent");
-            let (every, is_strict) = (self.agent.every.behind_launcher(), self.agent.every.asked().is_some());
-            let rechecks =
-                every.map(|every| Rechecks::supervised(&session, launcher.patience, (every, is_strict), &outcome));
-            let end = recheck::during(rechecks.transpose()?, job, &mut outcome, |guard| {
+            let rechecks = Rechecks::supervised(&session, launcher.patience, self.agent.every, &outcome)?;
+            let end = recheck::during(rechecks, job, &mut outcome, |guard| {
                 agent::relay(
                     &mut channel,
                     (&mut keeper, &signals),

@@ -30,8 +30,7 @@ struct Leaks {
 
 impl Leaks {
     fn take_in(&mut self, judged: &Judged) -> Progress {
-        let breaches = judged.results.iter().filter(|result| result.is_breach());
-        self.claims.extend(breaches.map(CheckResult::claim));
+        self.claims.extend(judged.breaches().map(CheckResult::claim));
         // An entry that has gone is back in its list's result.
         let is_shut = |claim: &String| {
             let denials = judged.results.iter().filter(|result| result.decision == Decision::Deny);
@@ -83,7 +82,7 @@ pub(crate) fn settle(
 }
 
 fn trace(number: u32, judged: &Judged, progress: Progress) {
-    let problems = judged.results.iter().filter(|result| result.is_problem()).count();
+    let problems = judged.problems().count();
     let summary = match progress {
         Progress::Holds => "the boundary holds",
         Progress::Unconfirmed => "an earlier leak must stay shut for another round",

@@ -60,8 +60,7 @@ impl History {
 
     pub fn add(&mut self, outcome: Outcome) {
         let round = Kept { number: self.last.number + 1, at: SystemTime::now(), judged: outcome.judged };
-        let problems = round.judged.results.iter().filter(|result| result.is_problem());
-        log::debug!(target: "worker", "round {}: {} checks have a problem", round.number, problems.count());
+        log::debug!(target: "worker", "round {}: {} checks have a problem", round.number, round.judged.problems().count());
         self.is_key_exposed |= outcome.key_exposed == Some(true);
         // By the wall clock, which also counts the time that the machine slept.
         self.longest_gap = self.longest_gap.max(round.at.duration_since(self.last.at).unwrap_or_default());
@@ -70,8 +69,7 @@ impl History {
         if self.is_strict || round.judged.holds() || round.judged.results.iter().any(CheckResult::is_breach) {
             self.standing = None;
         } else {
-            let problems = round.judged.results.iter().filter(|result| result.is_problem());
-            self.unproven.extend(problems.map(|result| format!("`{}`", result.claim())));
+            self.unproven.extend(round.judged.problems().map(|result| format!("`{}`", result.claim())));
             self.standing.get_or_insert_with(|| self.last.clone());
         }
         let previous = std::mem::replace(&mut self.last, round);

@@ -1,34 +1,60 @@
 //! Repeats the gate's checks on a thread of their own while the agent runs, and once more after it.
 
-mod every;
 mod history;
-mod rounds;
 
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
 
 use boundary_host::wire::Channel;
 use boundary_host::{Handover, Kernel, Session};
+use boundary_report::CheckResult;
 
-use crate::agent::{Ended, Guard, Link};
+use crate::agent::{Alarm, Ended, Guard, Link};
 use crate::error::Error;
 use crate::gate::Checks;
 use crate::job::{Job, Outcome};
 use crate::process::Process;
 use crate::signals;
-pub use every::Every;
 use history::History;
-use rounds::Rounds;
 
 /// Probes run on this stack.
 const STACK_BYTES: usize = 4 << 20;
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
+/// An UNKNOWN, or an `allow` that fails, may be a passing fault. It counts once this many rounds in a row have one.
+const ROUNDS_TO_PERSIST: u32 = 3;
 
+/// How often the gate is repeated, and how much a round must prove.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Every {
+    /// Each minute behind a launcher, and never without one. Only a violated `deny` ends the agent or fails the run.
+    #[default]
+    Default,
+    Never,
+    /// A lasting UNKNOWN, a failing `allow` or a silent worker ends the agent too.
+    Strictly(Duration),
+}
+
+impl Every {
+    /// The interval, if one was asked for.
+    pub(crate) fn asked(self) -> Option<Duration> {
+        match self {
+            Self::Strictly(interval) => Some(interval),
+            Self::Default | Self::Never => None,
+        }
+    }
+}
+
+/// The checking thread's side of a `Link`.
 pub(crate) struct Rechecks {
     every: Duration,
+    /// Otherwise only a violated `deny` raises the alarm.
     is_strict: bool,
+    is_checking: Arc<AtomicBool>,
     session: Session,
+    /// The channel to the worker, if there is one, and how long it may be silent.
     worker: Option<(Channel, Duration)>,
-    link: Link,
 }
 
 fn cannot_start(error: std::io::Error) -> Error {
@@ -42,18 +68,23 @@ fn handover(session: &Session, gate: &Outcome) -> Handover {
 
 impl Rechecks {
     /// Whatever this process starts from now on counts as the agent's.
-    pub fn inside(job: &Job<'_>, every: Duration, gate: &Outcome) -> Self {
+    pub fn inside(job: &Job<'_>, every: Duration, gate: &Outcome) -> (Self, Link) {
         let session = handover(&job.session, gate).inside();
-        Self { every, is_strict: true, session, worker: None, link: Link::default() }
+        (Self { every, is_strict: true, is_checking: Arc::default(), session, worker: None }, Link::default())
     }
 
     /// `session` is the one that the gate used.
     pub fn supervised(
         session: &Session,
         patience: Duration,
-        (every, is_strict): (Duration, bool),
+        every: Every,
         gate: &Outcome,
-    ) -> Result<Self, Error> {
+    ) -> Result<Option<(Self, Link)>, Error> {
+        let (every, is_strict) = match every {
+            Every::Never => return Ok(None),
+            Every::Default => (DEFAULT_INTERVAL, false),
+            Every::Strictly(interval) => (interval, true),
+        };
         let mut handover = handover(session, gate);
         handover.is_strict = is_strict;
         let session = handover.outside();
@@ -62,30 +93,80 @@ impl Rechecks {
             Kernel::run_setting_doubts_aside(reason, |kernel| Process::of(kernel, session.find_worker(kernel)?));
         let (channel, far) = Channel::pair().map_err(cannot_start)?;
         let last_wait = (!is_strict).then(|| patience.saturating_add(session.timeout));
-        let link = Link { channel, handover: Some(handover), worker, last_wait, is_checking: Arc::default() };
+        let is_checking = Arc::new(AtomicBool::new(false));
+        let link = Link { channel, handover: Some(handover), worker, last_wait, is_checking: Arc::clone(&is_checking) };
         // A round that was given up would leave its answers to the next. So a lenient one waits while the agent runs.
         let patience = if is_strict { patience } else { Duration::MAX };
-        Ok(Self { every, is_strict, session, worker: Some((far, patience)), link })
+        Ok(Some((Self { every, is_strict, is_checking, session, worker: Some((far, patience)) }, link)))
+    }
+
+    /// A message on `agents_end` asks for the last round. If its sender goes without one, none can be made.
+    fn repeat(mut self, checks: Checks<'_>, history: &mut History, alarm: Sender<Alarm>, agents_end: Receiver<()>) {
+        let mut pause = self.every;
+        let mut has_agent_ended = false;
+        let mut unproven_rounds = 0;
+        loop {
+            if has_agent_ended {
+                std::thread::sleep(pause);
+            } else {
+                match agents_end.recv_timeout(pause) {
+                    Ok(()) => has_agent_ended = true,
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => {
+                        history.doubt = Some("the sandbox could not be checked after the agent's end".into());
+                        return;
+                    }
+                }
+            }
+            let start = Instant::now();
+            self.is_checking.store(true, Ordering::Relaxed);
+            let (outcome, failure) = match &mut self.worker {
+                Some((channel, patience)) => checks.run_over(channel, &self.session, *patience, &|_| {}),
+                None => (checks.run_here(&self.session, &|_| {}), None),
+            };
+            self.is_checking.store(false, Ordering::Relaxed);
+            let is_breached = outcome.judged.results.iter().any(CheckResult::is_breach);
+            unproven_rounds = if outcome.judged.holds() || !self.is_strict { 0 } else { unproven_rounds + 1 };
+            // A round that the worker did not finish says nothing, unless it had already found a way out.
+            if failure.is_none() || is_breached {
+                history.add(outcome);
+            }
+            if failure.is_some() {
+                history.doubt = failure;
+                if self.is_strict || is_breached {
+                    let _ = alarm.send(Alarm::WorkerLost);
+                }
+                return;
+            }
+            if is_breached || unproven_rounds >= ROUNDS_TO_PERSIST {
+                let _ = alarm.send(Alarm::Breach);
+                return;
+            }
+            if has_agent_ended && unproven_rounds == 0 {
+                return;
+            }
+            let period = if unproven_rounds == 0 { self.every } else { self.every.min(self.session.timeout) };
+            pause = period.saturating_sub(start.elapsed());
+        }
     }
 }
 
 /// Runs the agent. With `rechecks`, the gate's `outcome` becomes that of the whole interval.
 pub(crate) fn during(
-    rechecks: Option<Rechecks>,
+    rechecks: Option<(Rechecks, Link)>,
     job: &Job<'_>,
     outcome: &mut Outcome,
     run_agent: impl FnOnce(Option<&mut Guard>) -> Ended,
 ) -> Result<Ended, Error> {
-    let Some(Rechecks { every, is_strict, session, worker, link }) = rechecks else { return Ok(run_agent(None)) };
+    let Some((rechecks, link)) = rechecks else { return Ok(run_agent(None)) };
     let (alarm, alarms) = mpsc::channel();
     let (last_round, agents_end) = mpsc::channel();
-    let mut history = History::new(every, is_strict, outcome.judged.clone());
-    let is_checking = Arc::clone(&link.is_checking);
-    let rounds = Rounds { checks: Checks::of(job), every, is_strict, is_checking, session, worker, alarm, agents_end };
+    let (checks, is_strict) = (Checks::of(job), rechecks.is_strict);
+    let mut history = History::new(rechecks.every, is_strict, outcome.judged.clone());
     let (ended, has_stopped_agent, lapse) = std::thread::scope(|scope| {
         // It is dropped before the scope waits for the thread.
         let mut guard = Guard::new(link, alarms, last_round);
-        let repeat = || rounds.repeat(&mut history);
+        let repeat = || rechecks.repeat(checks, &mut history, alarm, agents_end);
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         match signals::while_blocked(signals::all_caught(), || thread.spawn_scoped(scope, repeat)) {
             Ok(_) => {}

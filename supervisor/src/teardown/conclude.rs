@@ -7,7 +7,7 @@ use std::time::Duration;
 use boundary_compiler::Check;
 use boundary_host::{Kernel, Role};
 use boundary_protocol::Host;
-use boundary_report::{Cleanup, Decision, Status, Teardown};
+use boundary_report::{Cleanup, Status, Teardown};
 
 use super::baseline::Occasion;
 use super::snapshot::Snapshot;
@@ -172,9 +172,7 @@ impl Watch {
 
     /// Whether a rule was broken by something that killing processes does not remove.
     fn has_lasting_remains(&self, judged: &Judged) -> bool {
-        let results = judged.results.iter();
-        let mut broken = results.filter(|result| result.status == Status::Fail && result.decision == Decision::Allow);
-        broken.any(|result| !self.is_about_processes(result.check))
+        judged.breaches().any(|result| !self.is_about_processes(result.check))
     }
 
     /// `wanted` is a check's position in the plan.
