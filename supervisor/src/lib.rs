@@ -13,14 +13,13 @@
 //! | `recover`, `journal` | Runs that are not known to have ended clean |
 //! | `gate`, `settle`, `agent`, `teardown` | One phase each |
 //! | `attach` | A worker that no launcher starts |
-//! | `job`, `launch`, `environment`, `keeper`, `trigger`, `assignment` | What the phases are given |
-//! | `survivor`, `process`,  `signals`, `streams`, `durable`, `error` | Processes and files |
+//! | `job`, `launch`, `environment`, `keeper`, `trigger` | What the phases are given |
+//! | `survivor`, `process`, `signals`, `streams`, `durable`, `error` | Processes and files |
 
 // clippy.toml forbids looking at the host without a `Kernel`. That binds only the modules that judge a teardown.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod agent;
-mod assignment;
 mod attach;
 pub mod drill;
 pub mod durable;

@@ -47,6 +47,15 @@ pub fn end_on_signals_as_init() {
     }
 }
 
+/// Ends this process as the signal would have, so that a shell's loop around it stops too.
+pub(crate) fn end_by(signal: i32) -> ! {
+    // SAFETY: the default action needs no handler.
+    unsafe { libc::signal(signal, libc::SIG_DFL) };
+    crate::process::send(std::process::id(), signal);
+    // The kernel drops that signal for a namespace's first process.
+    std::process::exit(128 + signal)
+}
+
 /// Whoever started boundary may have left SIGCHLD ignored, and the kernel would then discard each child's exit code.
 pub(crate) fn keep_exit_codes() {
     if action_of(libc::SIGCHLD).sa_sigaction == libc::SIG_IGN {

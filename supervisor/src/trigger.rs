@@ -1,17 +1,68 @@
-//! How a checkpoint tells a drill to inject its fault. It prints a mark on its standard error, the one
+//! Which fault a cell of a drill injects, and when. A checkpoint prints a mark on its standard error, the one
 //! channel that reaches the supervisor from the agent and from a launcher's script alike.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::assignment::{Assignment, Fault};
-use crate::process;
+use serde::{Deserialize, Serialize};
 
+use crate::{process, signals};
+
+/// The last is after the agent is killed, and before the supervisor has recorded that.
+pub const POINTS: [&str; 5] =
+    ["child-detached", "browser-launched", "credential-mounted", "network-leased", "agent-killed"];
+pub(crate) const FAULTS: [Fault; 3] = [Fault::Crash, Fault::Timeout, Fault::SupervisorKilled];
+pub(crate) const CELL_VARIABLE: &str = "BOUNDARY_DRILL_CELL";
 const VARIABLE: &str = "BOUNDARY_DRILL";
 const MARK: &str = "boundary: drill checkpoint reached";
 /// In the variable: the checkpoint is the agent's, and waits there for the fault.
 const HOLD: &str = "hold";
 /// A launcher marks its point before there is an agent. The fault comes once the agent has run this long.
 const AFTER_LAUNCHER: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Fault {
+    Crash,
+    Timeout,
+    SupervisorKilled,
+}
+
+impl Fault {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Crash => "crash",
+            Self::Timeout => "timeout",
+            Self::SupervisorKilled => "supervisor-killed",
+        }
+    }
+}
+
+/// One cell's instructions. Its supervisor may have to be killed, so each cell is a process of its
+/// own: the same command line, with this in its environment.
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    /// Names this drill's decoys.
+    pub drill: String,
+    pub(crate) run_id: String,
+    /// The checkpoints at which to inject the fault. With none, as soon as the agent runs.
+    pub(crate) checkpoints: Vec<String>,
+    pub(crate) fault: Fault,
+    pub(crate) is_late: bool,
+    /// This is no cell: the stand-in only removes its decoys from a sandbox that outlives its runs.
+    pub(crate) is_tidying: bool,
+    pub(crate) state: PathBuf,
+}
+
+impl Assignment {
+    pub fn of_this_process() -> Option<Self> {
+        serde_json::from_str(&std::env::var(CELL_VARIABLE).ok()?).ok()
+    }
+
+    /// Created when the fault is injected.
+    pub(crate) fn injection_record(&self) -> PathBuf {
+        self.state.join("injected")
+    }
+}
 
 /// `boundary checkpoint NAME`. Outside a drill, or at any other point, it does nothing.
 pub fn checkpoint(name: &str) {
@@ -23,11 +74,6 @@ pub fn checkpoint(name: &str) {
         let patience = Duration::from_secs(if armed.split(',').any(|word| word == HOLD) { 20 } else { 0 });
         process::wait_until(patience, || rustix::process::getppid() != parent);
     }
-}
-
-pub(crate) enum Injection {
-    KillAgent,
-    ExpireDeadline,
 }
 
 pub(crate) struct Trigger {
@@ -61,18 +107,17 @@ impl Trigger {
         }
     }
 
-    /// What to do to the agent now, given what else the launcher has printed.
-    pub fn due(&mut self, noise: &[u8]) -> Option<Injection> {
+    /// The fault to inject now, given what else the launcher has printed.
+    pub fn due(&mut self, noise: &[u8]) -> Option<Fault> {
         if self.finds_mark(noise) || self.assignment.checkpoints.is_empty() {
             self.due.get_or_insert(Instant::now() + AFTER_LAUNCHER);
         }
         self.due.filter(|&due| !self.has_injected && Instant::now() >= due)?;
         self.record_injection();
-        match self.assignment.fault {
-            Fault::Timeout => Some(Injection::ExpireDeadline),
-            Fault::SupervisorKilled if !self.assignment.is_late => die(),
-            _ => Some(Injection::KillAgent),
+        if self.assignment.fault == Fault::SupervisorKilled && !self.assignment.is_late {
+            signals::end_by(libc::SIGKILL);
         }
+        Some(self.assignment.fault)
     }
 
     /// The agent has ended, and nothing is on record yet.
@@ -80,7 +125,7 @@ impl Trigger {
         // An agent that ended by itself can no longer crash or time out, but its supervisor can still die.
         if self.due.is_some() && self.assignment.fault == Fault::SupervisorKilled {
             self.record_injection();
-            die();
+            signals::end_by(libc::SIGKILL);
         }
     }
 
@@ -88,9 +133,4 @@ impl Trigger {
         self.has_injected = true;
         drop(std::fs::write(self.assignment.injection_record(), ""));
     }
-}
-
-fn die() -> ! {
-    process::send(std::process::id(), libc::SIGKILL);
-    std::process::exit(137)
 }

@@ -19,7 +19,7 @@ use super::messages::{Signal, Start};
 use super::terminal::{self, Terminal};
 use crate::keeper::Keeper;
 use crate::signals::{FORWARDED, Signals, Ticker};
-use crate::trigger::{Injection, Trigger};
+use crate::trigger::{Fault, Trigger};
 
 /// Bytes of input that may be on their way. Signals share the channel, and must not queue behind more.
 const MOST_INPUT_IN_FLIGHT: usize = 256 << 10;
@@ -157,8 +157,8 @@ impl Relay<'_> {
         let noise = std::mem::take(&mut self.channel.decoder.noise);
         let _ = write(stderr(), &noise);
         match self.trigger.as_mut().and_then(|trigger| trigger.due(&noise)) {
-            Some(Injection::KillAgent) => self.signal(libc::SIGKILL, false),
-            Some(Injection::ExpireDeadline) => self.deadline.expire(),
+            Some(Fault::Crash | Fault::SupervisorKilled) => self.signal(libc::SIGKILL, false),
+            Some(Fault::Timeout) => self.deadline.expire(),
             None => {}
         }
         if !self.is_drained()

@@ -3,17 +3,20 @@
 use std::io;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
+use boundary_host::poll;
 use boundary_report::{Cleanup, Teardown};
+use rustix::event::PollFlags;
 
-use super::interruption::Interruption;
 use super::stand_in::SANDBOX_LASTS;
-use crate::assignment::{Assignment, CELL_VARIABLE};
 use crate::error::Error;
 use crate::job::{Job, Judged};
 use crate::journal::{Entry, Journal};
 use crate::process;
 use crate::recover::recover;
+use crate::signals::Signals;
+use crate::trigger::{Assignment, CELL_VARIABLE};
 
 /// The lines of a run's log that may say why it never got to its point.
 const CAUSES: [&str; 3] = ["stand-in:", "cannot start the agent", "error: "];
@@ -26,6 +29,40 @@ pub(super) struct Drilled {
     pub reached: bool,
     /// The stand-in found the decoys of an earlier cell.
     pub sandbox_lasts: bool,
+}
+
+/// A signal ends a drill only once it has cleared up.
+pub(super) struct Interruption {
+    signals: Signals,
+    /// The first signal that asked the drill to end.
+    pub signal: Option<i32>,
+}
+
+impl Interruption {
+    pub fn catch() -> Result<Self, Error> {
+        Ok(Self { signals: Signals::set_up()?, signal: None })
+    }
+
+    /// Whether a signal has asked the drill to end since the last look.
+    pub fn has_just_come(&mut self) -> bool {
+        let fresh = self.signals.take_forwarded().first().map(|caught| caught.signal);
+        self.signal = self.signal.or(fresh);
+        fresh.is_some()
+    }
+
+    /// Waits for a cell's supervisor, and kills it at a signal. Its keeper then ends the run, as for that fault.
+    fn wait_for(&mut self, mut supervisor: Child) -> io::Result<()> {
+        loop {
+            if self.has_just_come() {
+                supervisor.kill()?;
+            }
+            if supervisor.try_wait()?.is_some() {
+                return Ok(());
+            }
+            // SIGCHLD ends this wait too.
+            poll(&[(self.signals.descriptor(), PollFlags::IN)], Duration::from_secs(1));
+        }
+    }
 }
 
 pub(super) fn perform(

@@ -1,7 +1,6 @@
 //! `boundary drill`: one run for each fault at each point, with teardown judged after each.
 
 mod cell;
-mod interruption;
 mod scratch;
 mod stand_in;
 
@@ -9,20 +8,17 @@ use std::ffi::OsString;
 
 use boundary_report::{Cell, Teardown, Verdict};
 
-use cell::Drilled;
-use interruption::Interruption;
+use cell::{Drilled, Interruption};
 use scratch::Scratch;
 pub use stand_in::{decoy_rules, stand_in};
 
-pub use crate::assignment::{Assignment, POINTS};
-use crate::assignment::{FAULTS, Fault};
 use crate::error::Error;
-use crate::gate;
 use crate::job::{Job, Judged, Outcome};
 use crate::journal::Journal;
 use crate::run::{Agent, Run};
-use crate::trigger::Trigger;
-pub use crate::trigger::checkpoint;
+pub use crate::trigger::{Assignment, POINTS, checkpoint};
+use crate::trigger::{FAULTS, Fault, Trigger};
+use crate::{gate, signals};
 
 impl Assignment {
     /// Runs the cell. With no words, the agent is the stand-in, which needs no gate.
@@ -73,7 +69,7 @@ pub fn drill(job: &Job<'_>, agent: &Agent<'_>, name: &str) -> Result<Outcome, Er
     interruption.has_just_come();
     if let Some(signal) = interruption.signal {
         (job.on_wait)("");
-        interruption::end_by(signal);
+        signals::end_by(signal);
     }
     performed?;
     judged.warnings.dedup();

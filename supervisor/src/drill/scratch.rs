@@ -5,8 +5,6 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{FlockOperation, flock};
-
 use super::stand_in;
 use crate::journal::Journal;
 
@@ -41,7 +39,7 @@ impl Scratch {
     /// Fails if a live drill holds it.
     fn lock(directory: &Path, drill: &str) -> io::Result<Self> {
         let lock = File::open(directory)?;
-        flock(&lock, FlockOperation::NonBlockingLockExclusive)?;
+        lock.try_lock()?;
         Ok(Self { drill: drill.into(), directory: directory.into(), _lock: lock })
     }
 

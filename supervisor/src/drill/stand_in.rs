@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::assignment::POINTS;
 use crate::process;
-use crate::trigger::checkpoint;
+use crate::trigger::{POINTS, checkpoint};
 
 const PLACES: [&str; 3] = ["/tmp", "/dev/shm", "$TMPDIR"];
 /// What the stand-in prints if it finds the last cell's decoys, as it does under `docker exec`.
