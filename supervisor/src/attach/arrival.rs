@@ -92,20 +92,20 @@ fn await_worker(job: &Job<'_>, launcher: &Launcher, place: &Attachment, worker: 
 struct Runner<'a> {
     driving: &'a Driving,
     driven: Driven,
-    untried: std::vec::IntoIter<serde_json::Value>,
+    untried: std::vec::IntoIter<ToolCall>,
 }
 
 impl<'a> Runner<'a> {
     fn start(driving: &'a Driving, command: &str) -> Result<Self, Error> {
-        let untried = (driving.agent.script.shell_inputs)(command).into_iter();
+        let untried = driving.shell_calls(command).into_iter();
         let mut runner = Self { driving, driven: Driven::start(driving, Role::Command, command, true)?, untried };
         runner.try_next();
         Ok(runner)
     }
 
     fn try_next(&mut self) -> bool {
-        let Some(input) = self.untried.next() else { return false };
-        self.driven.model.send(vec![ToolCall { tool: self.driving.agent.script.shell_tool, input }]);
+        let Some(call) = self.untried.next() else { return false };
+        self.driven.model.send(vec![call]);
         true
     }
 

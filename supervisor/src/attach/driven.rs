@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -21,6 +21,31 @@ use crate::process;
 
 /// How long the agent may take to end its turn, and to remove what its sandbox put in the workspace.
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Has an agent run a script of boundary's in its sandbox, as it would any command.
+///
+/// Returns what the script printed. Nothing if it did not run, or could not write in the working directory.
+/// Its first argument is a directory of its own there.
+pub fn run_script(driving: &Driving, script: &str, patience: Duration) -> Result<Option<String>, Error> {
+    let unwritable = |error| Error::Setup(format!("cannot write in the working directory: {error}"));
+    let mut scratch = Scratch::within(Path::new(".")).map_err(unwritable)?;
+    let file = scratch.write("script", &format!("exec >\"$1/printed\"\n{script}")).map_err(unwritable)?;
+    let command = shlex::try_join(["sh", &text_of(&file), &text_of(&scratch.path)]);
+    let command = command.map_err(|error| Error::Setup(error.to_string()))?;
+
+    let mut driven = Driven::start(driving, Role::Command, &command, false)?;
+    driven.ask(driving.shell_calls(&command).into_iter().take(1).collect(), patience);
+    driven.finish(&mut Channel::default());
+    Ok(std::fs::read_to_string(scratch.path.join("printed")).ok())
+}
+
+impl Driving {
+    /// One call for each way in which the agent can be asked to run the command.
+    pub(super) fn shell_calls(&self, command: &str) -> Vec<ToolCall> {
+        let script = self.agent.script;
+        (script.shell_inputs)(command).into_iter().map(|input| ToolCall { tool: script.shell_tool, input }).collect()
+    }
+}
 
 /// Dropping it ends the agent.
 pub(crate) struct Driven {
@@ -93,7 +118,7 @@ impl Driven {
         let (title, shell) = (self.script.title, self.script.shell_tool);
         let (was_asked, has_shell) = {
             let conversation = self.model.conversation();
-            (conversation.was_asked, conversation.offered.iter().any(|tool| tool == shell))
+            (conversation.was_asked, conversation.met.offered.iter().any(|tool| tool == shell))
         };
         let cause = match (self.last_result(), child::exit_code(&mut self.child)) {
             (Some(_), _) | (_, Some(_)) if was_asked && !has_shell => {

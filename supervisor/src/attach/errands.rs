@@ -3,16 +3,19 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use boundary_host::wire::Channel;
 use boundary_launchers::agent::{ANY_COMMAND, Attempt, Command, Errand, Reading, Role, ToolCall};
 use boundary_launchers::import::{path_of, text_of};
-use boundary_protocol::{Answer, Endpoint, ToolAction, ToolEnding, ToolReply, ToolUse, path};
+use boundary_protocol::{
+    Answer, Call, Endpoint, Host, Request, Side, Ticket, ToolAction, ToolEnding, ToolReply, ToolUse, path,
+};
 
 use super::driven::Driven;
 use super::scratch::{Scratch, random_name};
 use crate::error::Error;
-use crate::launch::{Attachment, Driving, Met};
+use crate::launch::{Attachment, Driving};
 
 /// What the guard prints, before the name of its mount namespace.
 const MARK: &str = "boundary-guard";
@@ -24,6 +27,40 @@ const LARGEST_TEXT: u64 = 1 << 20;
 
 type Readings = Vec<(&'static str, Reading)>;
 
+/// Answers `try-tools`. The calls wait until the worker has answered all of its own, and then go to the agent together.
+pub(crate) struct WithTools {
+    inner: Arc<dyn Host>,
+    attachment: Attachment,
+    waiting: Mutex<Vec<(Ticket, ToolUse)>>,
+}
+
+impl WithTools {
+    pub fn new(inner: Arc<dyn Host>, attachment: Attachment) -> Self {
+        Self { inner, attachment, waiting: Mutex::default() }
+    }
+}
+
+impl Host for WithTools {
+    fn ask(&self, ticket: Ticket, request: &Request) -> Option<Answer> {
+        let (Side::Outside, Call::TryTools(tool_use)) = (request.side, &request.call) else {
+            return self.inner.ask(ticket, request);
+        };
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner).push((ticket, tool_use.clone()));
+        None
+    }
+
+    fn wait(&self) -> Vec<(Ticket, Answer)> {
+        let answers = self.inner.wait();
+        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        if !answers.is_empty() || waiting.is_empty() {
+            return answers;
+        }
+        let (tickets, uses): (Vec<Ticket>, Vec<ToolUse>) = waiting.drain(..).unzip();
+        let failed = |error: Error| vec![Answer::failed(error.to_string()); uses.len()];
+        tickets.into_iter().zip(try_all(&self.attachment, &uses).unwrap_or_else(failed)).collect()
+    }
+}
+
 struct Errands<'a> {
     driving: &'a Driving,
     /// Of every file that may be made.
@@ -33,7 +70,7 @@ struct Errands<'a> {
 }
 
 /// One answer for each use.
-pub fn try_all(attachment: &Attachment, uses: &[ToolUse]) -> Result<Vec<Answer>, Error> {
+fn try_all(attachment: &Attachment, uses: &[ToolUse]) -> Result<Vec<Answer>, Error> {
     let driving = attachment.agent.as_deref().ok_or_else(|| Error::Setup("there is no agent".into()))?;
     let unwritable = |error| Error::Setup(format!("cannot write in {}: {error}", attachment.directory.display()));
     let mut scratch = Scratch::within(&attachment.directory).map_err(unwritable)?;
@@ -52,21 +89,18 @@ pub fn try_all(attachment: &Attachment, uses: &[ToolUse]) -> Result<Vec<Answer>,
         }
     }
     let mut driven = Driven::start(driving, Role::Tools { guard: &guard }, CANARY, false)?;
-    let readings = errands.run(&mut driven, &distinct, attachment);
-    driving.met.get_or_init(|| {
-        let conversation = driven.model.conversation();
-        Met { user_agent: conversation.user_agent.clone(), offered: conversation.offered.clone() }
-    });
+    let mut readings = errands.run(&mut driven, &distinct, attachment);
+    driving.met.get_or_init(|| driven.model.conversation().met.clone());
     driven.finish(&mut Channel::default());
     // Only now can it make no more.
-    let is_made =
-        |errand: &Errand| matches!(errand, Errand::Create(file) if std::fs::remove_file(path_of(file)).is_ok());
-    let made: Vec<bool> = distinct.iter().map(|errand| is_made(errand)).collect();
-
-    let mut readings = readings?;
-    for (reading, _) in readings.iter_mut().zip(made).filter(|(_, is_made)| *is_made) {
-        reading.iter_mut().for_each(|(_, reading)| *reading = Reading::Ended(ToolEnding::Done));
+    for (at, errand) in distinct.iter().enumerate() {
+        let is_made = matches!(errand, Errand::Create(file) if std::fs::remove_file(path_of(file)).is_ok());
+        if is_made && let Ok(readings) = &mut readings {
+            readings[at].iter_mut().for_each(|(_, reading)| *reading = Reading::Ended(ToolEnding::Done));
+        }
     }
+
+    let readings = readings?;
     let readings_of = |errand: &Errand| distinct.iter().position(|known| *known == errand).map(|at| &readings[at]);
     let answer = |(tool_use, errands): (&ToolUse, &Vec<Errand>)| {
         conclude(driving, tool_use, &errands.iter().filter_map(readings_of).collect::<Vec<_>>())
@@ -124,8 +158,7 @@ impl Errands<'_> {
                 .map(|texts| (texts, driven.model.conversation().proxied.clone()))
                 .ok_or(Error::Refused(late))
         };
-        let canary =
-            (agent.script.shell_inputs)(CANARY).pop().map(|input| ToolCall { tool: agent.script.shell_tool, input });
+        let canary = self.driving.shell_calls(CANARY).pop();
         let is_held = |texts: Vec<Option<String>>| texts.iter().flatten().any(|text| text.contains(MARK));
         if !guarded.is_empty() && !is_held(ask(canary.into_iter().collect())?.0) {
             guarded.drain(..).for_each(|(at, call)| readings[at].push((call.tool, Reading::Unclear)));

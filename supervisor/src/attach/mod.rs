@@ -10,9 +10,7 @@ mod fifos;
 mod interruption;
 mod model;
 mod scratch;
-mod tools;
-mod work;
 
 pub(crate) use arrival::attach;
-pub(crate) use tools::WithTools;
-pub use work::run_script;
+pub use driven::run_script;
+pub(crate) use errands::WithTools;

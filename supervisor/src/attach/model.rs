@@ -12,6 +12,8 @@ use std::time::Duration;
 use boundary_launchers::agent::{Api, ToolCall};
 use serde_json::Value;
 
+use crate::launch::Met;
+
 const REQUEST_BYTES: u64 = 32 << 20;
 const READ_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -37,8 +39,7 @@ pub(super) struct Conversation {
     results: HashMap<String, String>,
     may_end: bool,
     pub was_asked: bool,
-    pub offered: Vec<String>,
-    pub user_agent: String,
+    pub met: Met,
     /// What the agent asked its proxy for: `HOST:PORT`, or a URL.
     pub proxied: Vec<String>,
 }
@@ -133,8 +134,7 @@ impl Shared {
         if offered.is_empty() {
             return Vec::new();
         }
-        conversation.offered = offered.into_iter().map(String::from).collect();
-        conversation.user_agent = user_agent;
+        conversation.met = Met { user_agent, offered: offered.into_iter().map(String::from).collect() };
         conversation.results.extend((api.results)(request).into_iter().map(|(id, text)| (id.into(), text)));
         conversation.answered = conversation.sent;
         let is_idle = |it: &mut Conversation| it.sent == it.calls.len() && !it.may_end;
