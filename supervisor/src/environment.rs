@@ -1,6 +1,6 @@
 //! Which of boundary's own variables a launcher inherits, or without one the agent.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsString, c_char};
 use std::process::Command;
 
 use boundary_protocol::{ENDPOINT_VARIABLES, is_path_variable};
@@ -80,6 +80,12 @@ impl Environment {
             }
         }
     }
+}
+
+/// Every variable of this process, so that its value can be taken out of what a program printed.
+pub(crate) fn own_variables() -> Vec<(String, String)> {
+    let text = |word: OsString| word.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
 }
 
 /// A slip such as `--pass-env $KEY` puts a secret here, so only what looks like a name is repeated.

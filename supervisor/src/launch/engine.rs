@@ -7,7 +7,7 @@ use std::time::Duration;
 use boundary_host::secret;
 use boundary_launchers::{CommandLine, Error};
 
-use crate::environment::Environment;
+use crate::environment::{Environment, own_variables};
 use crate::process;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -38,10 +38,7 @@ pub fn ask_engine(words: &[String], environment: &Environment, patience: Duratio
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
-    let variables: Vec<(String, String)> = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
-        .collect();
-    let said = secret::redact(&String::from_utf8_lossy(&output.stderr), words, &variables);
+    let said = secret::redact(&String::from_utf8_lossy(&output.stderr), words, &own_variables());
     let last = said.lines().rfind(|line| !line.trim().is_empty());
     Err(failed(last.map_or_else(|| output.status.to_string(), |line| line.chars().take(300).collect())))
 }

@@ -1,16 +1,20 @@
-//! Says why a launcher brought up no worker, in the terms of the tool that it is.
+//! Says why a launcher brought up no worker, in the terms of the tool that it is, and quotes its last words.
 
+use boundary_host::secret;
 use boundary_host::wire::Channel;
 use boundary_host::worker::NO_INPUT;
 use boundary_launchers::Mishap;
 
 use super::launcher::Launcher;
-use super::send::LINKING;
+use super::send::{LINKING, REMEDY};
 use super::wait::Stop;
+use crate::environment::own_variables;
 use crate::streams::ON_TERMINAL;
 
 /// With this code, Docker and Podman report an error of their own.
 const ENGINES_ERROR: u8 = 125;
+/// How much is kept of each end of a long line.
+const END_BYTES: usize = 150;
 
 impl Launcher {
     pub(super) fn explain(&self, stop: Stop, channel: &Channel) -> String {
@@ -54,9 +58,7 @@ impl Launcher {
         } else if says(&["not a tty"]) {
             format!("the launcher `{name}` wants a terminal; drop -t, since `run` gives the agent one itself")
         } else if self.sends_worker && is_missing && names_shell(said) {
-            "the sandbox has no `sh`, which sending the worker needs; put a copy of boundary there, and name it with \
-             --worker-path"
-                .into()
+            format!("the sandbox has no `sh`, which sending the worker needs; {REMEDY}")
         } else if !self.sends_worker
             && (says(&["shared libraries", "glibc_"]) || (is_missing && said.contains(&worker)))
         {
@@ -103,10 +105,63 @@ impl Launcher {
     fn entry_point_hint(&self) -> String {
         self.line.hint(Mishap::RunsOther).map(|hint| format!(". {hint}")).unwrap_or_default()
     }
+
+    /// The end of what the launcher printed, without anything that may be a secret.
+    pub(crate) fn last_words(&self, channel: &Channel) -> String {
+        self.quote(&channel.decoder.noise)
+    }
+
+    pub(crate) fn quote(&self, output: &[u8]) -> String {
+        let said = self.redact(output);
+        let lines: Vec<&str> = said
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty() && !line.starts_with("{\"to_worker\""))
+            .collect();
+        let last = lines[lines.len().saturating_sub(5)..].iter().map(|line| format!("\n  | {}", shorten(line)));
+        if lines.is_empty() { String::new() } else { format!("\nits last words:{}", last.collect::<String>()) }
+    }
+
+    /// Launchers echo their arguments and their environment when they fail.
+    fn redact(&self, noise: &[u8]) -> String {
+        let words: Vec<String> = self.words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut variables = own_variables();
+        variables.extend(self.variables.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?))));
+        secret::redact(&String::from_utf8_lossy(noise), &words, &variables)
+    }
+}
+
+/// Keeps both ends: a runtime wraps one error in the next, so the cause comes last.
+fn shorten(line: &str) -> String {
+    if line.len() <= 2 * END_BYTES {
+        return line.into();
+    }
+    let start = &line[..line.floor_char_boundary(END_BYTES)];
+    let end = &line[line.floor_char_boundary(line.len() - END_BYTES)..];
+    format!("{start} ... {end}")
 }
 
 /// As in `exec: "sh": executable file not found` and `execvp sh: No such file`. A shell's own errors start with its name.
 fn names_shell(said: &str) -> bool {
     let is_separator = |character: char| character.is_whitespace() || "\"'`:‘’".contains(character);
     said.lines().any(|line| line.split(is_separator).skip(1).any(|word| word == "sh"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_among_the_launchers_words_is_never_quoted() {
+        let text = "box -e GH_PAT=decoy1 -e MYSQL_PWD=/decoy1-longer --env=TOKEN=ZGVjb3kyMg== --password decoy333";
+        let line = boundary_launchers::CommandLine::parse(text).ok().unwrap();
+        let quoted = Launcher::new(line, None, std::time::Duration::ZERO).unwrap().quote(text.as_bytes());
+        assert_eq!(quoted, "\nits last words:\n  | box -e GH_PAT=*** -e MYSQL_PWD=*** --env=TOKEN=*** --password ***");
+    }
+
+    #[test]
+    fn a_long_line_keeps_both_ends() {
+        let short = shorten(&format!("start{}cause", "é".repeat(500)));
+        assert!(short.starts_with("start") && short.ends_with("cause") && short.len() < 3 * END_BYTES);
+    }
 }

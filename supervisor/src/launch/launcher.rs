@@ -10,10 +10,9 @@ use std::time::Duration;
 
 use boundary_host::Session;
 use boundary_host::wire::{Channel, Hello};
-use boundary_launchers::CodingAgent;
-use boundary_launchers::CommandLine;
 use boundary_launchers::agent::Profile;
 use boundary_launchers::container::{self, Definition};
+use boundary_launchers::{CodingAgent, CommandLine};
 use rustix::fs::Mode;
 use rustix::process::Uid;
 

@@ -4,7 +4,6 @@ pub(crate) mod child;
 mod engine;
 mod greeting;
 mod hints;
-mod last_words;
 mod launcher;
 mod send;
 mod wait;

@@ -21,7 +21,7 @@ pub(super) const LINKING: &str = if cfg!(target_feature = "crt-static") {
 } else {
     ". This build is linked dynamically and also needs its C library there; the static release does not"
 };
-const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
+pub(super) const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
 
 /// Returns once the shell is about to become the worker.
 pub(super) fn start_through_shell(launcher: &Launcher, channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
