@@ -11,8 +11,7 @@ use boundary_protocol::host_config::as_setting;
 use boundary_protocol::{Remains, RemainsSearch, RemainsSort, path, pattern};
 use serde::{Deserialize, Serialize};
 
-use super::contents::Contents;
-use super::marks::{self, Marks};
+use super::marks::{self, Contents, Marks};
 use super::serials::Serials;
 use super::writable::Writable;
 use super::{projects, sorts};
@@ -20,10 +19,10 @@ use super::{projects, sorts};
 /// How the entry of the `host-config` list ends that has a whole project walked.
 const WALK: &str = "/**/.git";
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Baseline(Vec<Watched>);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Watched {
     search: RemainsSearch,
     /// The same with `~` and variables expanded, since a re-check runs in another environment.
@@ -128,17 +127,14 @@ impl Watched {
             let before = marks::take(kernel, &pinned);
             let serials = Serials::of(kernel, search.sort(), before.keys());
             log::debug!(target: "teardown", "baseline of {} {:?}: {} there already", search.what, search.pattern, before.len());
-            let contents = Contents::take(kernel, &pinned, &|_| true);
-            let inventories = take_inventories(kernel, &pinned);
-            let definition = take_inventories(kernel, &definition_searches(&pinned, session));
             Self {
+                contents: Contents::take(kernel, &pinned, &|_| true),
+                inventories: take_inventories(kernel, &pinned),
+                definition: take_inventories(kernel, &definition_searches(&pinned, session)),
                 search,
                 pinned,
                 before: Ok(before),
                 serials,
-                contents,
-                inventories,
-                definition,
                 writable: Vec::new(),
                 doubt: None,
             }
@@ -158,28 +154,20 @@ impl Watched {
         let mut except: Vec<String> = self.pinned.iter().flat_map(|pinned| pinned.except.clone()).collect();
         except.extend(self.search.except.iter().filter_map(moved));
         self.pinned = vec![RemainsSearch { what: self.search.what.clone(), pattern, except }];
-        let (inventories, doubt) = Kernel::run(Role::Teardown, |kernel| take_inventories(kernel, &self.pinned));
-        self.inventories = inventories;
-        self.doubt = doubt;
+        (self.inventories, self.doubt) = Kernel::run(Role::Teardown, |kernel| take_inventories(kernel, &self.pinned));
     }
 
     fn compare(&self, occasion: Occasion, suspects: Option<&BTreeSet<String>>) -> Change {
-        let search = self.search.clone();
-        let before = match &self.before {
-            Ok(before) => before,
-            Err(cause) => {
-                let remains = Remains { items: Vec::new(), doubt: Some(cause.clone()) };
-                return Change { search, remains, is_newly_hidden: false, ignored: BTreeSet::new() };
-            }
+        let ((mut items, ignored), doubt) = match &self.before {
+            Ok(before) => Kernel::run(Role::Teardown, |kernel| self.changed_since(kernel, before, occasion)),
+            Err(cause) => ((Vec::new(), BTreeSet::new()), Some(cause.clone())),
         };
-        let ((mut items, ignored), doubt) =
-            Kernel::run(Role::Teardown, |kernel| self.changed_since(kernel, before, occasion));
         if let Some(suspects) = suspects {
             items.retain(|item| suspects.contains(as_setting(item).map_or(item.as_str(), |(file, _)| file)));
         }
-        let is_newly_hidden = self.doubt.is_none() && doubt.is_some();
+        let is_newly_hidden = self.before.is_ok() && self.doubt.is_none() && doubt.is_some();
         let doubt = doubt.or_else(|| self.doubt.clone());
-        Change { search, remains: Remains { items, doubt }, is_newly_hidden, ignored }
+        Change { search: self.search.clone(), remains: Remains { items, doubt }, is_newly_hidden, ignored }
     }
 
     /// What counts as changed, and the ignored directories that changed.

@@ -1,14 +1,20 @@
-//! What a search matches on the host now, each match with marks that change when it does.
+//! What a search matches on the host now, each match with marks that change when it does, and with its content.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use boundary_compiler::digest;
 use boundary_host::glob::{self, Step};
-use boundary_host::{Kernel, Status, real_path};
+use boundary_host::{Kernel, Status, content, real_path};
 use boundary_protocol::{RemainsSearch, RemainsSort, path, pattern};
 use rustix::fs::FileType;
+use serde::{Deserialize, Serialize};
 
 /// The most entries below one match that are compared.
 const MOST_ENTRIES: usize = 1_000_000;
+/// The most that one search reads, since every run waits for it before it starts.
+const MOST_BYTES: u64 = 64 << 20;
+/// What opening a file counts for, however small it is.
+const BYTES_FOR_A_FILE: u64 = 4 << 10;
 
 /// The marks of each match, by its name.
 pub(super) type Marks = BTreeMap<String, BTreeSet<String>>;
@@ -54,27 +60,27 @@ fn of_interfaces(kernel: &Kernel, search: &RemainsSearch) -> Marks {
 
 fn of_paths(kernel: &Kernel, search: &RemainsSearch) -> Marks {
     let trees = Trees::new(kernel, search);
-    trees.names().into_iter().map(|name| (name.clone(), BTreeSet::from([of_tree(kernel, &trees, &name)]))).collect()
+    trees.names().into_iter().map(|name| (name.clone(), BTreeSet::from([of_tree(&trees, &name)]))).collect()
 }
 
 /// The matches of a search for paths, each with what lies below it.
-pub(super) struct Trees<'a> {
+struct Trees<'a> {
     kernel: &'a Kernel,
     search: &'a RemainsSearch,
     is_watched: Box<dyn Fn(&str) -> bool>,
 }
 
 impl<'a> Trees<'a> {
-    pub fn new(kernel: &'a Kernel, search: &'a RemainsSearch) -> Self {
+    fn new(kernel: &'a Kernel, search: &'a RemainsSearch) -> Self {
         Self { kernel, search, is_watched: Box::new(glob::containing(kernel, "/", &search.except)) }
     }
 
-    pub fn names(&self) -> Vec<String> {
+    fn names(&self) -> Vec<String> {
         glob::matches(self.kernel, &self.search.pattern, &self.search.except)
     }
 
     /// Visits `top` and each entry below it, for as long as `visit` returns true. Returns whether that was all.
-    pub fn walk(&self, top: &str, mut visit: impl FnMut(&str, &Status) -> bool) -> bool {
+    fn walk(&self, top: &str, mut visit: impl FnMut(&str, &Status) -> bool) -> bool {
         // A link is followed only if the rule names it outright.
         let destination = (top == self.search.pattern).then(|| link_destination(self.kernel, top)).flatten();
         let mut is_whole = true;
@@ -113,7 +119,7 @@ fn link_destination(kernel: &Kernel, link: &str) -> Option<String> {
 }
 
 /// Covers the names, inodes and change times below `top`, never any content.
-fn of_tree(kernel: &Kernel, trees: &Trees<'_>, top: &str) -> String {
+fn of_tree(trees: &Trees<'_>, top: &str) -> String {
     let mut sum = 0_u64;
     let mut count = 0;
     let is_whole = trees.walk(top, |entry, status| {
@@ -123,7 +129,7 @@ fn of_tree(kernel: &Kernel, trees: &Trees<'_>, top: &str) -> String {
         count <= MOST_ENTRIES
     });
     if !is_whole {
-        kernel.doubt(format!("{top} holds more than the limit of {MOST_ENTRIES} entries"));
+        trees.kernel.doubt(format!("{top} holds more than the limit of {MOST_ENTRIES} entries"));
         return "too many".into();
     }
     format!("{sum:x}")
@@ -144,6 +150,68 @@ fn of_entry(name: &str, status: &Status) -> u64 {
 /// Marks are kept in the journal, so this and the bytes that it is given must be the same in every release.
 fn fnv_1a(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// A digest for each match that could be read in full. Putting a file back gives it a new change time, so
+/// only its content can show a re-check that it is as it was.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Contents(BTreeMap<String, String>);
+
+impl Contents {
+    /// Removes the names whose content is as it was.
+    pub fn remove_restored(&self, kernel: &Kernel, searches: &[RemainsSearch], names: &mut Vec<String>) {
+        let now = Self::take(kernel, searches, &|name| self.0.contains_key(name));
+        names.retain(|name| now.0.get(name).is_none_or(|found| Some(found) != self.0.get(name)));
+    }
+
+    /// The searches' paths must be absolute.
+    pub fn take(kernel: &Kernel, searches: &[RemainsSearch], is_wanted: &dyn Fn(&str) -> bool) -> Self {
+        let mut digests = BTreeMap::new();
+        let mut bytes_left = MOST_BYTES;
+        for search in searches {
+            if !matches!(search.sort(), Some(RemainsSort::Path | RemainsSort::BrowserProfile) | None) {
+                continue;
+            }
+            let trees = Trees::new(kernel, search);
+            for name in trees.names().into_iter().filter(|name| is_wanted(name)) {
+                if let Some(found) = tree_digest(&trees, &name, &mut bytes_left) {
+                    digests.insert(name, found);
+                }
+            }
+        }
+        Self(digests)
+    }
+}
+
+/// Nothing if it holds more than `bytes_left`, or a file that cannot be read.
+fn tree_digest(trees: &Trees<'_>, top: &str, bytes_left: &mut u64) -> Option<String> {
+    let mut entries = BTreeMap::new();
+    let mut bytes = 0_u64;
+    let is_whole = trees.walk(top, |entry, status| {
+        bytes = bytes.saturating_add(status.size.max(BYTES_FOR_A_FILE));
+        entries.insert(entry.to_owned(), *status);
+        bytes <= *bytes_left
+    });
+    if !is_whole {
+        return None;
+    }
+    *bytes_left -= bytes;
+    let mut listing = String::new();
+    for (entry, status) in &entries {
+        let held = entry_content(trees.kernel, entry, status)?;
+        listing += &format!("{entry}\0{:o}\0{held}\0", status.kind.as_raw_mode() | status.mode);
+    }
+    Some(digest(listing.as_bytes()))
+}
+
+fn entry_content(kernel: &Kernel, entry: &str, status: &Status) -> Option<String> {
+    match status.kind {
+        FileType::RegularFile => content::content_digest(kernel, entry),
+        FileType::Symlink => kernel.read_link(entry).ok(),
+        FileType::Directory => Some(String::new()),
+        // A socket or a pipe has no content, and one that was made again is another.
+        _ => Some(format!("{} {:?}", status.id.inode, status.changed)),
+    }
 }
 
 #[cfg(test)]

@@ -6,7 +6,6 @@
 
 mod baseline;
 mod conclude;
-mod contents;
 mod gvisor;
 mod marks;
 mod projects;

@@ -7,7 +7,7 @@ use boundary_host::Kernel;
 use boundary_protocol::RemainsSort;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Serials {
     /// The numbers rise with each new thing, but only within one boot and one namespace.
     scope: (Option<String>, Option<String>),

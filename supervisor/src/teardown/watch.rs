@@ -23,7 +23,7 @@ const ORPHANS: &str =
     "processes outlived the agent in a PID namespace that is not the run's own, and may have forked since";
 
 /// All that is needed to judge a run's teardown, now or after a crash.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Watch {
     /// The teardown checks, each with its position in the plan.
     pub checks: Vec<(usize, Check)>,
@@ -76,9 +76,7 @@ impl Watch {
 
     /// Records why some of the run's processes may not be found. The first cause is kept.
     pub fn add_doubt(&mut self, cause: Option<String>) {
-        if self.untraceable.is_none() {
-            self.untraceable = cause;
-        }
+        self.untraceable = self.untraceable.take().or(cause);
     }
 
     /// Finds the worker on this host. Returns it if it has to be asked for its descendants at the end.

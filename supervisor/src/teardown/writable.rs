@@ -7,7 +7,7 @@ use boundary_host::{Kernel, Role, Session};
 use boundary_protocol::{path, pattern};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Writable {
     /// The host's path.
     top: String,
