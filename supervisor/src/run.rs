@@ -49,31 +49,29 @@ pub fn run(job: &Job<'_>, agent: &Agent<'_>) -> Result<Outcome, Error> {
             obstacles.concat()
         )));
     }
-    Run::new(job, agent)?.perform(None)
+    perform(job, agent, None)
 }
 
-pub(crate) struct Run<'a> {
+/// One run, whatever became of earlier ones.
+pub(crate) fn perform(job: &Job<'_>, agent: &Agent<'_>, trigger: Option<&mut Trigger>) -> Result<Outcome, Error> {
+    let lock =
+        agent.journal.open(agent.spec, &job.session.nonce[16..]).map_err(|error| agent.journal.unusable(&error))?;
+    let watch = Watch::begin(job, agent.journal.root());
+    let run = Run { job, agent, lock, entry: Entry::new(job.run_id, agent.spec, watch) };
+    match &job.launcher {
+        Some(launcher) => run.supervised(launcher, trigger),
+        None => run.inside(),
+    }
+}
+
+struct Run<'a> {
     job: &'a Job<'a>,
     agent: &'a Agent<'a>,
     lock: EntryLock,
     entry: Entry,
 }
 
-impl<'a> Run<'a> {
-    pub fn new(job: &'a Job<'a>, agent: &'a Agent<'a>) -> Result<Self, Error> {
-        let lock =
-            agent.journal.open(agent.spec, &job.session.nonce[16..]).map_err(|error| agent.journal.unusable(&error))?;
-        let watch = Watch::begin(job, agent.journal.root());
-        Ok(Self { job, agent, lock, entry: Entry::new(job.run_id, agent.spec, watch) })
-    }
-
-    pub fn perform(self, trigger: Option<&mut Trigger>) -> Result<Outcome, Error> {
-        match &self.job.launcher {
-            Some(launcher) => self.supervised(launcher, trigger),
-            None => self.inside(),
-        }
-    }
-
+impl Run<'_> {
     fn save(&self) -> Result<(), Error> {
         self.lock.write(&self.entry).map_err(|error| self.agent.journal.unusable(&error))
     }

@@ -15,7 +15,7 @@ pub use stand_in::{decoy_rules, stand_in};
 use crate::error::Error;
 use crate::job::{Job, Judged, Outcome};
 use crate::journal::Journal;
-use crate::run::{Agent, Run};
+use crate::run::{self, Agent};
 pub use crate::trigger::{Assignment, POINTS, checkpoint};
 use crate::trigger::{FAULTS, Fault, Trigger};
 use crate::{gate, signals};
@@ -35,7 +35,7 @@ impl Assignment {
         };
         let job = Job { is_gated: agent.words != stand_in, run_id: &run_id, ..job.clone() };
         let mut trigger = (!self.is_tidying).then(|| Trigger::new(self));
-        Run::new(&job, &agent)?.perform(trigger.as_mut()).map(drop)
+        run::perform(&job, &agent, trigger.as_mut()).map(drop)
     }
 
     fn stand_in_words(&self, job: &Job<'_>) -> Vec<OsString> {
