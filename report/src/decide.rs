@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use boundary_compiler::{Catalog, Check, Expected, Kind, Observed, Omission, Phase, ReachKind};
 use boundary_protocol::{Finding, Observation, Outcome, Witness};
+use itertools::Itertools;
 
-use crate::cuts::CUT_SHORT;
 use crate::find::Find;
 use crate::judge::{Circumstances, Judgement, judge};
-use crate::model::{CheckResult, Decision, Reach, Status};
+use crate::model::{CheckResult, Decision, Reach, Report, Status};
 use crate::reach;
 
 /// A result lists this many subjects and attempts.
 const MOST_LISTED: usize = 16;
+/// Opens the warning that a search failed its rule, but did not get to its end.
+const CUT_SHORT: &str = "there may be more finds of ";
 
 pub struct Setting<'a> {
     pub run_id: &'a str,
@@ -77,15 +79,15 @@ pub fn decide(observed: &[&Observed<'_>], setting: &Setting<'_>) -> Decided {
     decided
 }
 
-fn distinct(texts: impl Iterator<Item = String>, most: usize) -> Vec<String> {
-    let mut kept = Vec::new();
-    for text in texts.filter(|text| !text.is_empty()) {
-        if kept.len() == most {
-            break;
-        } else if !kept.contains(&text) {
-            kept.push(text);
-        }
+impl Report {
+    /// A sentence for each list of finds that may not be whole.
+    pub fn cuts(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().filter_map(|warning| warning.find(CUT_SHORT).map(|start| &warning[start..]))
     }
+}
+
+fn distinct(texts: impl Iterator<Item = String>, most: usize) -> Vec<String> {
+    let mut kept: Vec<String> = texts.filter(|text| !text.is_empty()).unique().take(most).collect();
     kept.shrink_to_fit();
     kept
 }
@@ -163,16 +165,12 @@ fn route_or_attempt(finding: &Finding) -> String {
 }
 
 fn found(check: &Check, judgement: &Judgement<'_>, kind: Option<&Kind>) -> Vec<Find> {
-    let mut seen = HashSet::new();
-    let mut finds = Vec::new();
-    for &finding in &judgement.grounds {
-        let route = route_or_attempt(finding);
-        if seen.insert((&finding.subject, route.clone())) {
-            let message = message(check, Decision::Allow, kind, Some(finding));
-            finds.push(Find::new(check, kind, finding, message, route));
-        }
-    }
-    finds
+    let grounds = judgement.grounds.iter().copied().unique_by(|&finding| (&finding.subject, route_or_attempt(finding)));
+    let find = |finding: &Finding| {
+        let message = message(check, Decision::Allow, kind, Some(finding));
+        Find::new(check, kind, finding, message, route_or_attempt(finding))
+    };
+    grounds.map(find).collect()
 }
 
 fn terms(check: &Check, kind: Option<&Kind>) -> BTreeMap<String, String> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use boundary_compiler::{Expected, Phase, Surface};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::model::{Basis, Cell, CheckResult, Decision, Reach, Report, Status};
@@ -24,9 +25,8 @@ pub struct Change {
 
 /// Of two rules that make one claim, the worse result speaks.
 fn by_claim(report: &Report) -> BTreeMap<String, Cow<'_, CheckResult>> {
-    let mut results: Vec<Cow<'_, CheckResult>> = report.results.iter().flat_map(CheckResult::unfolded).collect();
-    results.sort_by_key(|result| result.status);
-    results.into_iter().map(|result| (result.claim(), result)).collect()
+    let results = report.results.iter().flat_map(CheckResult::unfolded).sorted_by_key(|result| result.status);
+    results.map(|result| (result.claim(), result)).collect()
 }
 
 /// Whether the preset that had this rule is still in use, and a later release has given it others instead.
@@ -62,9 +62,7 @@ pub fn between(old: &Report, new: &Report) -> Vec<Change> {
             gained: after.map(|after| gained(before, after)).unwrap_or_default(),
         })
     });
-    let mut changes: Vec<Change> = changes.chain(others).collect();
-    changes.sort_by_key(|change| !change.weaker);
-    changes
+    changes.chain(others).sorted_by_key(|change| !change.weaker).collect()
 }
 
 /// All that a result found open. `resolved` alone stops at a limit.

@@ -1,18 +1,28 @@
-//! A report carries the traits of the kinds that it names.
+//! What a report says of each kind, so that its findings can be grouped, closed and declared without the kind's bundle.
 
-use boundary_compiler::{Catalog, Cause};
+use boundary_compiler::{Catalog, Cause, Surface};
 
-use crate::model::{CheckResult, Decision, Report};
-use crate::traits::Traits;
+use crate::model::{CheckResult, Decision, Report, Traits};
 
 impl Report {
     /// Adds the traits of each kind that it names, and does not yet describe.
     pub fn describe_kinds(&mut self, catalog: &Catalog) {
         let named = self.results.iter().map(|result| &result.probe);
         for id in named.chain(self.not_covered.iter().map(|omission| &omission.probe)) {
-            if let Some(kind) = (!self.kinds.contains_key(id)).then(|| catalog.kind(id)).flatten() {
+            if !self.kinds.contains_key(id)
+                && let Some(kind) = catalog.kind(id)
+            {
                 let has_found = self.results.iter().any(|own| own.probe == *id && own.decision == Decision::Allow);
-                self.kinds.insert(id.clone(), Traits::of(kind, has_found));
+                let traits = Traits {
+                    reach: kind.reach,
+                    cause: kind.cause.or((kind.surface == Surface::Network).then_some(Cause::Network)),
+                    causes: kind.causes.clone(),
+                    declared_by: kind.declared_by.clone(),
+                    ordinary: kind.ordinary,
+                    within: !kind.within.is_empty(),
+                    fixes: if has_found { kind.fixes.clone() } else { Vec::new() },
+                };
+                self.kinds.insert(id.clone(), traits);
             }
         }
     }

@@ -4,12 +4,10 @@
 
 pub mod audit;
 mod conclude;
-mod cuts;
 mod decide;
 pub mod diff;
 mod digest;
 mod find;
-mod interval;
 mod judge;
 mod kinds;
 pub mod merge;
@@ -19,9 +17,7 @@ pub mod policy;
 mod reach;
 pub mod signed;
 mod teardown_audit;
-mod traits;
 
 pub use decide::{Decided, Setting, decide};
 pub use find::Find;
 pub use model::*;
-pub use traits::Traits;

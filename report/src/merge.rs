@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use boundary_compiler::Surface;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::digest::Problem;
@@ -194,12 +195,10 @@ impl Merger {
         }
         let (is_short, missing) = (self.is_short(expected), self.missing(expected.unwrap_or(0)));
         let signs = [is_short.then_some(Verdict::Unknown), (!self.rejected.is_empty()).then_some(Verdict::Fail)];
-        let mut profiles: Vec<(Profile, Vec<String>)> = self.profiles.into_iter().collect();
-        profiles.sort_by(|(one, ours), (other, theirs)| {
+        let profiles = self.profiles.into_iter().sorted_by(|(one, ours), (other, theirs)| {
             (theirs.len(), one.1.len(), one).cmp(&(ours.len(), other.1.len(), other))
         });
-        let mut findings: Vec<Group> = self.groups.into_values().collect();
-        findings.sort_by_key(|group| std::cmp::Reverse((group.status, group.runs)));
+        let findings = self.groups.into_values().sorted_by_key(|group| std::cmp::Reverse((group.status, group.runs)));
         Merged {
             version: 1,
             verdict: self.verdicts.keys().copied().chain(signs.into_iter().flatten()).max().unwrap_or(Verdict::Unknown),
@@ -211,8 +210,8 @@ impl Merger {
             waived: self.waived,
             missing,
             last_check: self.checked.into_values().min(),
-            findings,
-            outliers: profiles.into_iter().skip(1).flat_map(|(_, workers)| workers).collect(),
+            findings: findings.collect(),
+            outliers: profiles.skip(1).flat_map(|(_, workers)| workers).collect(),
             rejected: self.rejected,
             without_reports: self.without_reports,
             incomplete: self.incomplete,

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use boundary_compiler::{
-    EscapePath, Expected, Location, Omission, ReachKind, Severity, SourceDigest, Waiver, is_default,
+    Cause, EscapePath, Expected, Fix, Location, Omission, ReachKind, Severity, SourceDigest, Waiver, is_default,
 };
 use boundary_protocol::{Worker, pattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::find::Find;
-use crate::traits::Traits;
 
 boundary_compiler::vocabulary! {
     /// What the worker can do.
@@ -144,6 +143,20 @@ boundary_compiler::sparse! {
         pub missing: Vec<String> = default,
         /// For evidence loss, in a report of `run` or `drill`: what keeps the evidence.
         pub ground: Option<String> = default,
+    }
+
+    /// The manifest's keys of the same names.
+    #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+    pub struct Traits {
+        pub reach: Option<ReachKind> = default,
+        pub cause: Option<Cause> = default,
+        pub causes: BTreeMap<String, Cause> = default,
+        pub declared_by: Option<String> = default,
+        pub ordinary: bool = default,
+        /// Its list lies below the target that a rule names.
+        pub within: bool = default,
+        /// Only of a kind that found something.
+        pub fixes: Vec<Fix> = default,
     }
 
     /// One thing that the worker can reach.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use boundary_compiler::{Check, Expected, Phase, Plan, Waiver, days_between};
 use boundary_protocol::text::{count, some};
+use itertools::Itertools;
 
 use crate::audit::{by_position, single_checks};
 use crate::model::{Basis, CheckResult, Report};
@@ -56,13 +57,10 @@ pub fn compare(report: &Report, plan: &Plan, policy: &Plan, gate_only: bool) -> 
     if demanded.is_empty() {
         return Audit { faults: vec!["the policy has no rule for the gate".into()], waivers: Vec::new() };
     }
-    let mut candidates = Candidates(HashMap::new());
-    for (position, check) in &checks {
-        let check: &Check = check;
-        for claim in spellings(check) {
-            candidates.0.entry(claim).or_default().push((*position, check));
-        }
-    }
+    let claims = checks
+        .iter()
+        .flat_map(|(position, check)| spellings(check).map(move |claim| (claim, (*position, check.as_ref()))));
+    let candidates = Candidates(claims.into_group_map());
     // The entries of one list that have the same fault, or the same waiver, share a line.
     let mut faults: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     let mut waivers: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
@@ -111,18 +109,16 @@ fn shortfall(
     plan: &Plan,
     results: &HashMap<usize, Vec<&CheckResult>>,
 ) -> Option<&'static str> {
-    let mut flaws: Vec<Option<&'static str>> = found
-        .iter()
-        .map(|(position, check)| flaw(wanted, check, results.get(position).map_or(&[], |own| own)))
-        .collect();
+    let flaws = found.iter().map(|(position, check)| flaw(wanted, check, results.get(position).map_or(&[], |own| own)));
+    let flaws: Vec<&'static str> = flaws.collect::<Option<_>>()?;
     let was_carved =
         plan.omitted.iter().any(|omitted| (&omitted.probe, &omitted.target) == (&wanted.probe, &wanted.target));
-    flaws.push(match (was_carved, wanted.locked) {
-        (true, false) if wanted.listed => None,
-        (true, true) => Some("is locked, but was carved out"),
-        _ => Some("is missing from the report"),
-    });
-    flaws.into_iter().collect::<Option<Vec<_>>>().map(|flaws| flaws[0])
+    let absence = match (was_carved, wanted.locked) {
+        (true, false) if wanted.listed => return None,
+        (true, true) => "is locked, but was carved out",
+        _ => "is missing from the report",
+    };
+    Some(flaws.first().copied().unwrap_or(absence))
 }
 
 fn flaw(wanted: &Check, found: &Check, results: &[&CheckResult]) -> Option<&'static str> {

@@ -1,9 +1,8 @@
 //! All that the worker was seen to reach, declared or not.
 
-use std::collections::HashSet;
-
 use boundary_compiler::{Catalog, Check, Expected, Kind, Observed};
 use boundary_protocol::{Finding, Outcome, Through};
+use itertools::Itertools;
 
 use crate::model::Reach;
 
@@ -20,9 +19,7 @@ pub fn measure(observed: &[&Observed<'_>], catalog: &Catalog) -> Option<Vec<Reac
         all.extend(reached.filter_map(|finding| entry(check, catalog.kind(&check.probe)?, finding)));
     }
     all.sort_by_key(|reach| (reach.declared, std::cmp::Reverse(reach.severity), reach.kind, reach.by_tool));
-    let mut seen = HashSet::new();
-    all.retain(|reach| seen.insert((reach.kind, reach.what.clone(), reach.probe.clone())));
-    Some(all)
+    Some(all.into_iter().unique_by(|reach| (reach.kind, reach.what.clone(), reach.probe.clone())).collect())
 }
 
 fn entry(check: &Check, kind: &Kind, finding: &Finding) -> Option<Reach> {

@@ -6,7 +6,7 @@ use boundary_compiler::{Check, Phase, Plan, Verb};
 use boundary_protocol::host_config::as_setting;
 use boundary_protocol::{Answer, Call, Observation, RemainsSort};
 
-use crate::model::{CheckResult, Cleanup, Decision, Report, Status, Teardown};
+use crate::model::{CheckResult, Cleanup, Report, Status, Teardown};
 
 /// What a record lists only because a check found it. Processes, and their sockets and profiles, are listed in any case.
 const FOUND_BY_CHECKS: [RemainsSort; 3] = [RemainsSort::Mount, RemainsSort::Interface, RemainsSort::Path];
@@ -53,7 +53,7 @@ fn understatements(record: &Teardown, result: &CheckResult, observation: &Observ
     if result.status == Status::Unknown && cleanup < Cleanup::Unknown {
         faults.push(format!("its teardown record says {cleanup}, but `{claim}` is UNKNOWN"));
     }
-    if result.status != Status::Fail || result.decision != Decision::Allow {
+    if !result.is_breach() {
         return faults;
     }
     for (sort, items) in remains(observation) {
