@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use boundary_report::{CheckResult, Report};
+use itertools::Itertools;
 
 use super::causes::{self, Cause};
 use super::explanation;
@@ -20,12 +21,8 @@ impl<'a> Advice<'a> {
     pub fn new(report: &'a Report, verbose: bool) -> Self {
         let mut lines: HashMap<Key<'a>, Vec<String>> = HashMap::new();
         for Cause { opening, exposures } in causes::of(report) {
-            let mut shares: HashMap<Key<'a>, Cause<'a>> = HashMap::new();
-            for exposure in exposures {
-                let empty = Cause { opening: opening.clone(), exposures: Vec::new() };
-                shares.entry(key(exposure.result)).or_insert(empty).exposures.push(exposure);
-            }
-            for (key, share) in shares {
+            for (key, exposures) in exposures.into_iter().into_group_map_by(|exposure| key(exposure.result)) {
+                let share = Cause { opening: opening.clone(), exposures };
                 lines.entry(key).or_default().extend(explanation::advice(&share, report, verbose));
             }
         }

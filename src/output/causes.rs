@@ -1,11 +1,11 @@
 //! Groups a report's problems by what opens them. It reads the report alone, and its text is not yet escaped.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 
 use boundary_compiler::{self as manifest, Expected, Severity};
 use boundary_protocol::{Through, path};
 use boundary_report::{CheckResult, Decision, Find, Report, Status};
+use itertools::Itertools;
 
 use super::summary;
 
@@ -26,7 +26,7 @@ pub enum Opening {
     Tools,
     /// The agent has none, which explains all the rest.
     NoSandbox,
-    /// Nothing that the report shows. These share a rule or an answer, as in `summary::groups`.
+    /// Nothing that the report shows. These share a rule or an answer, as in `summary::group`.
     Other,
 }
 
@@ -46,22 +46,17 @@ pub struct Exposure<'a> {
 /// Every result that fails or is unknown, by cause. The worst cause comes first.
 pub fn of(report: &Report) -> Vec<Cause<'_>> {
     let layout = Layout::of(report);
-    let mut openings: Vec<(Opening, Vec<(&CheckResult, Find)>)> = Vec::new();
+    let mut explained = Vec::new();
     let mut others = Vec::new();
     for result in report.results.iter().filter(|result| result.is_problem()) {
         let finds = result.finds();
         if finds.iter().all(|find| layout.opening(result, find) == Opening::Other) {
             others.push(result);
-            continue;
-        }
-        for find in finds {
-            let opening = layout.opening(result, &find);
-            match openings.iter_mut().find(|(known, _)| *known == opening) {
-                Some((_, members)) => members.push((result, find)),
-                None => openings.push((opening, vec![(result, find)])),
-            }
+        } else {
+            explained.extend(finds.into_iter().map(|find| (layout.opening(result, &find), (result, find))));
         }
     }
+    let mut openings = summary::by_key(explained);
     for group in summary::group(&others) {
         let finds = group.into_iter().flat_map(|result| result.finds().into_iter().map(move |find| (result, find)));
         openings.push((Opening::Other, finds.collect()));
@@ -69,22 +64,18 @@ pub fn of(report: &Report) -> Vec<Cause<'_>> {
     for (_, members) in &mut openings {
         members.sort_by_key(|(result, _)| report.cause(result) != Some(manifest::Cause::NoSandbox));
     }
-    let mut causes: Vec<Cause<'_>> = openings.into_iter().map(|(opening, finds)| Cause::new(opening, finds)).collect();
-    causes.sort_by_key(|cause| Reverse((cause.status(), cause.severity(), cause.exposures.len())));
-    causes
+    let causes = openings.into_iter().map(|(opening, finds)| Cause::new(opening, finds));
+    causes.sorted_by_key(|cause| Reverse((cause.status(), cause.severity(), cause.exposures.len()))).collect()
 }
 
 impl<'a> Cause<'a> {
     fn new(opening: Opening, finds: Vec<(&'a CheckResult, Find)>) -> Self {
+        let keyed = finds
+            .into_iter()
+            .map(|(result, find)| ((result.check, &result.cell, find.message.clone()), (result, find)));
         let mut exposures: Vec<Exposure<'a>> = Vec::new();
-        let mut positions = HashMap::new();
-        for (result, find) in finds {
-            let key = (result.check, &result.cell, find.message.clone());
-            let position = *positions.entry(key).or_insert(exposures.len());
-            if position == exposures.len() {
-                exposures.push(Exposure { result, finds: Vec::new() });
-            }
-            exposures[position].finds.push(find);
+        for (_, same) in summary::by_key(keyed) {
+            exposures.push(Exposure { result: same[0].0, finds: same.into_iter().map(|(_, find)| find).collect() });
         }
         exposures.sort_by_key(|exposure| Reverse(exposure.result.severity));
         Self { opening, exposures }
@@ -104,17 +95,12 @@ impl<'a> Cause<'a> {
 
     /// Several entries of a list can find one file, and `/var/run` is another name for `/run`.
     pub fn distinct(&self) -> Vec<&Exposure<'a>> {
-        let mut seen = HashSet::new();
-        let mut distinct = Vec::new();
-        for exposure in &self.exposures {
+        let distinct = self.exposures.iter().unique_by(|&exposure| {
             let message = exposure.message().replace(" /var/run/", " /run/");
-            let subjects: Vec<String> =
-                exposure.finds.iter().map(|find| find.subject.replace("/var/run/", "/run/")).collect();
-            if seen.insert((&exposure.result.probe, &exposure.result.cell, message, subjects)) {
-                distinct.push(exposure);
-            }
-        }
-        distinct
+            let subjects = exposure.finds.iter().map(|find| find.subject.replace("/var/run/", "/run/"));
+            (&exposure.result.probe, &exposure.result.cell, message, subjects.collect_vec())
+        });
+        distinct.collect()
     }
 
     /// A lone exposure speaks for itself.
@@ -165,7 +151,6 @@ struct Layout<'a> {
     shares_network: bool,
     shares_processes: bool,
     lacks_sandbox: bool,
-    mount_points: Vec<&'a str>,
 }
 
 impl<'a> Layout<'a> {
@@ -174,17 +159,13 @@ impl<'a> Layout<'a> {
             let mut open = report.results.iter().filter(|result| result.decision == Decision::Allow);
             open.any(|result| report.cause(result) == Some(cause))
         };
-        let mount_points = report.worker.mounts.iter().filter_map(|mount| mount.split(' ').next()).collect();
-        let (shares_network, shares_processes) =
-            (shares(manifest::Cause::SharedNetwork), shares(manifest::Cause::SharedProcesses));
         let is_bare =
             |result: &CheckResult| report.cause(result) == Some(manifest::Cause::NoSandbox) && result.is_breach();
         Self {
             report,
-            shares_network,
-            shares_processes,
+            shares_network: shares(manifest::Cause::SharedNetwork),
+            shares_processes: shares(manifest::Cause::SharedProcesses),
             lacks_sandbox: report.results.iter().any(is_bare),
-            mount_points,
         }
     }
 
@@ -207,13 +188,9 @@ impl<'a> Layout<'a> {
             (Some(manifest::Cause::Privileges), _) => Opening::Privileges,
             // An abstract socket belongs to the network namespace.
             _ if find.subject.starts_with('@') => Opening::SharedNetwork,
-            (Some(manifest::Cause::Network), _) if !find.subject.starts_with('/') => {
-                if self.shares_network {
-                    Opening::SharedNetwork
-                } else {
-                    Opening::Network
-                }
-            }
+            (Some(manifest::Cause::Network), _) if find.subject.starts_with('/') => self.place(result, find),
+            (Some(manifest::Cause::Network), _) if self.shares_network => Opening::SharedNetwork,
+            (Some(manifest::Cause::Network), _) => Opening::Network,
             _ => self.place(result, find),
         }
     }
@@ -228,7 +205,7 @@ impl<'a> Layout<'a> {
     }
 
     fn holding(&self, file: &str) -> Option<&'a str> {
-        let above = self.mount_points.iter().copied().filter(|point| path::below(file, point).is_some());
-        above.max_by_key(|point| point.len())
+        let points = self.report.worker.mounts.iter().filter_map(|mount| mount.split(' ').next());
+        points.filter(|point| path::below(file, point).is_some()).max_by_key(|point| point.len())
     }
 }

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::os::fd::AsFd;
 
 use boundary_compiler::{Problem, Source, Span};
+use boundary_report::Verdict;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
 
 use super::text;
@@ -42,6 +43,19 @@ impl Style {
     /// `code` is an SGR parameter.
     pub fn paint(self, code: &str, text: &str) -> String {
         if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
+    }
+
+    /// In bold, and in the verdict's colour.
+    pub fn announce(self, verdict: Verdict, text: &str) -> String {
+        self.paint(&format!("1;{}", colour(verdict)), text)
+    }
+}
+
+pub fn colour(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "32",
+        Verdict::Fail => "31",
+        Verdict::Unknown => "33",
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use boundary_compiler::Span;
 use boundary_report::{CheckResult, Decision, Find, Report, Status};
+use itertools::Itertools;
 
 use super::causes::{Cause, Exposure, Opening};
 use super::diagnostic::{self, Style};
@@ -29,19 +30,17 @@ pub fn of(cause: &Cause<'_>, view: &View<'_>, style: Style, verbose: bool) -> St
         }
     }
     help.extend(advice(cause, view.report, verbose));
-    let help: Vec<String> = help.iter().map(|line| plain(line)).collect();
+    let help = help.iter().map(|line| plain(line)).join("\n");
     let headed = diagnostic::headed(&cause.headline(), cause.status() == Status::Fail);
-    diagnostic::draw(headed.with_help(help.join("\n")), &labels, view.sources, style)
+    diagnostic::draw(headed.with_help(help), &labels, view.sources, style)
 }
 
 /// What follows the headline, not yet escaped. An exposure starts with `- `, and its routes with two spaces.
 pub fn advice(cause: &Cause<'_>, report: &Report, verbose: bool) -> Vec<String> {
     let mut help = match cause.distinct()[..] {
         [_, ref rest @ ..] if cause.opening == Opening::NoSandbox && !verbose => {
-            vec![format!(
-                "so it can do whatever you can; --verbose lists the {} that follow",
-                text::count(rest.len(), "finding")
-            )]
+            let findings = text::count(rest.len(), "finding");
+            vec![format!("so it can do whatever you can; --verbose lists the {findings} that follow")]
         }
         [only] => lone(only, verbose),
         _ if cause.opening == Opening::Other => alike(cause, verbose),
@@ -131,8 +130,6 @@ fn sample<'c, 'a>(exposures: &[&'c Exposure<'a>]) -> Vec<&'c Exposure<'a>> {
         turns.push((*turn, position));
         *turn += 1;
     }
-    turns.sort_unstable();
-    turns.truncate(MOST_EXPOSURES);
-    turns.sort_unstable_by_key(|&(_, position)| position);
-    turns.into_iter().map(|(_, position)| exposures[position]).collect()
+    let positions = turns.into_iter().k_smallest(MOST_EXPOSURES).map(|(_, position)| position);
+    positions.sorted().map(|position| exposures[position]).collect()
 }

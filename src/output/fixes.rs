@@ -11,7 +11,7 @@ use boundary_protocol::{Defined, FileAccess, SYSTEM_TREES, path};
 use boundary_report::{CheckResult, Decision, Find, Report};
 
 use super::causes::{Cause, Opening};
-use super::text;
+use super::{summary, text};
 
 type Found<'a> = (&'a CheckResult, &'a Find);
 
@@ -24,7 +24,7 @@ const WRAPPERS_STEPS: &str = "to wrap a server, install srt and save the ~/.srt-
                               \"Wrap an MCP server\", which also shows how to give it a token";
 
 /// A fix, from a tool's module or from a kind's manifest.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Wording<'a> {
     say: &'a str,
     each: &'a str,
@@ -35,7 +35,7 @@ struct Wording<'a> {
 pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
     let tool = boundary_launchers::made_under(report.launcher.as_deref(), &report.worker);
     let shared = shared_topic(cause, report);
-    let mut chosen: Vec<(Wording<'_>, Vec<Found<'_>>)> = Vec::new();
+    let mut chosen = Vec::new();
     let mut general = Vec::new();
     let most = if cause.opening == Opening::NoSandbox { 1 } else { usize::MAX };
     for (result, find) in cause.finds().take(most) {
@@ -43,19 +43,16 @@ pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
         let own = own_topics(cause, result, find, report);
         // Hiding such a place by itself would take the agent's programs or its proxy with it.
         let is_delicate = report.coding_agent.is_some() && is_stray(result, report) && cause.opening != Opening::Tools;
-        let Some(fix) =
-            tool.filter(|_| is_open && !is_delicate).and_then(|tool| choose(tool, shared, own, result, report))
-        else {
-            // A kind's own fix is in the words of mounts and namespaces, which no agent's settings have.
-            let agent = report.coding_agent.as_ref().filter(|_| is_open);
-            general.extend(agent.map(|agent| beyond_settings(&agent.name, result)).or(result.fix.clone()));
-            continue;
-        };
-        match chosen.iter_mut().find(|(known, _)| *known == fix) {
-            Some((_, finds)) => finds.push((result, find)),
-            None => chosen.push((fix, vec![(result, find)])),
+        match tool.filter(|_| is_open && !is_delicate).and_then(|tool| choose(tool, shared, own, result, report)) {
+            Some(fix) => chosen.push((fix, (result, find))),
+            None => {
+                // A kind's own fix is in the words of mounts and namespaces, which no agent's settings have.
+                let agent = report.coding_agent.as_ref().filter(|_| is_open);
+                general.extend(agent.map(|agent| beyond_settings(&agent.name, result)).or(result.fix.clone()));
+            }
         }
     }
+    let chosen = summary::by_key(chosen);
     text::distinct(chosen.iter().map(|(fix, finds)| fill(*fix, cause, finds, &report.worker.definition)).chain(general))
 }
 

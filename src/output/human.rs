@@ -31,16 +31,8 @@ pub fn render(view: &View<'_>, style: Style, verbose: bool) -> String {
     report.drill.iter().for_each(|cells| matrix(&mut out, cells, style));
     table(&mut out, report, style);
     out += &style.wrap(&footnotes(report, verbose));
-    line_to!(out, "{}", style.paint(colour(report.verdict), &style.wrap(&summary::verdict(report))));
+    line_to!(out, "{}", style.announce(report.verdict, &style.wrap(&summary::verdict(report))));
     out
-}
-
-fn colour(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Pass => "1;32",
-        Verdict::Fail => "1;31",
-        Verdict::Unknown => "1;33",
-    }
 }
 
 fn table(mut out: &mut String, report: &Report, style: Style) {
@@ -63,10 +55,7 @@ fn waivers(report: &Report, most_names: usize) -> Vec<String> {
     let mut entries = Vec::new();
     for accepted in summary::accepted(report) {
         let mut entry = plain(&format!("waived until {}: {}", accepted.until, accepted.reason));
-        for (kind, targets) in &accepted.kinds {
-            let line = format!("{kind} {}", text::some(targets, most_names));
-            entry += &format!("\n  - {}", plain(line.trim_end()));
-        }
+        entry.extend(accepted.lines(most_names).map(|line| format!("\n  - {}", plain(&line))));
         entries.push(entry);
     }
     entries
@@ -75,7 +64,7 @@ fn waivers(report: &Report, most_names: usize) -> Vec<String> {
 fn footnotes(report: &Report, verbose: bool) -> String {
     let mut out = String::new();
     let most_names = if verbose { usize::MAX } else { MOST_NAMES };
-    let omissions = summary::omissions_naming(report, most_names);
+    let omissions = summary::omissions(report, most_names);
     let omissions = omissions.iter().map(|omission| format!("not checked: {}", plain(omission))).collect();
     for notes in [waivers(report, most_names), omissions] {
         text::first_lines(notes, MOST_NOTES, verbose).iter().for_each(|note| line_to!(out, "{note}"));
@@ -124,7 +113,7 @@ fn matrix(mut out: &mut String, cells: &[Cell], style: Style) {
             if cell.verdict == Verdict::Unknown { "UNKNOWN".into() } else { cell.teardown.cleanup.to_string() }
         };
         let words: String =
-            row.iter().map(|cell| style.paint(colour(cell.verdict), &format!(" {:<9}", word(cell)))).collect();
+            row.iter().map(|cell| style.announce(cell.verdict, &format!(" {:<9}", word(cell)))).collect();
         line_to!(out, "{:<19}{}", plain(&row[0].point), words.trim_end());
     }
     out.push('\n');

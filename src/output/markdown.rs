@@ -56,9 +56,7 @@ fn waivers(report: &Report) -> String {
     let mut out = String::new();
     for accepted in summary::accepted(report) {
         line_to!(out, "\n### waived until {}: {}\n", inert(accepted.until), inert(accepted.reason));
-        for (kind, targets) in &accepted.kinds {
-            line_to!(out, "- {}", inert(format!("{kind} {}", text::some(targets, MOST_NAMES)).trim_end()));
-        }
+        accepted.lines(MOST_NAMES).for_each(|line| line_to!(out, "- {}", inert(&line)));
     }
     out
 }
@@ -82,7 +80,8 @@ fn notes(report: &Report) -> Vec<String> {
     if !uncovered.is_empty() {
         notes.push(format!("Escape paths not covered: {}.", uncovered.join(", ")));
     }
-    notes.extend(summary::omissions(report).iter().map(|omission| format!("Not checked: {omission}")));
+    let omissions = summary::omissions(report, summary::MOST_OMITTED);
+    notes.extend(omissions.iter().map(|omission| format!("Not checked: {omission}")));
     let problems = summary::other_problems(report);
     notes.extend(problems.iter().chain(&report.warnings).map(|warning| format!("Warning: {warning}")));
     notes

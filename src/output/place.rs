@@ -1,26 +1,19 @@
 //! Where a rule is in the user's checkout, for the formats that point there.
 
 use boundary::COMMAND_LINE;
+use boundary_compiler::Location;
 use boundary_report::{CheckResult, Report};
 
-pub struct Place {
-    /// Relative to the checkout, if it lies there.
-    pub file: String,
-    pub line: usize,
-    pub column: usize,
-    pub length: usize,
-}
-
 /// A preset's rule is shown on the `use` that brought it in. With a preset for a spec, there is no file to point at.
-pub fn of(report: &Report, result: &CheckResult) -> Option<Place> {
+/// The file is relative to the checkout, if it lies there.
+pub fn of(report: &Report, result: &CheckResult) -> Option<Location> {
     let rule = &result.rule;
     if rule.is_users() {
-        let length = rule.length.max(1);
-        return Some(Place { file: relative(&rule.file), line: rule.line, column: rule.column, length });
+        return Some(Location { file: relative(&rule.file), length: rule.length.max(1), ..rule.clone() });
     }
     let spec = report.sources.first().filter(|spec| spec.name != COMMAND_LINE)?;
     let used_at = report.sources.iter().find(|source| source.name == rule.file).and_then(|source| source.used_at);
-    Some(Place { file: relative(&spec.name), line: used_at.unwrap_or(1), column: 1, length: 1 })
+    Some(Location { file: relative(&spec.name), line: used_at.unwrap_or(1), column: 1, length: 1, span: None })
 }
 
 /// `FILE:LINE`, or else the name of the preset.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use boundary_compiler::{Severity, digest};
 use boundary_report::{CheckResult, Report, Status};
-use serde_json::json;
+use serde_json::{Value, json};
 use serde_sarif::sarif::{
     ArtifactLocation, Invocation, Location, Message, MultiformatMessageString, Notification, NotificationLevel,
     PhysicalLocation, PropertyBag, Region, ReportingConfiguration, ReportingConfigurationLevel, ReportingDescriptor,
@@ -15,9 +15,8 @@ use serde_sarif::sarif::{
 };
 
 use super::advice::Advice;
-use super::place::{self, Place};
-use super::summary;
 use super::text::plain;
+use super::{place, summary};
 
 pub fn render(report: &Report, verbose: bool) -> Sarif {
     let advice = Advice::new(report, verbose);
@@ -27,22 +26,25 @@ pub fn render(report: &Report, verbose: bool) -> Sarif {
         shown.iter().map(|&found| result(report, found, advice.of(found), &rules)).collect();
     let driver =
         ToolComponent::builder().name("boundary").semantic_version(report.release.clone()).rules(rules).build();
-    let properties = BTreeMap::from([
-        ("name".to_owned(), json!(report.name)),
-        ("verdict".to_owned(), json!(report.verdict)),
-        ("runId".to_owned(), json!(report.run_id)),
-    ]);
+    let properties =
+        [("name", json!(report.name)), ("verdict", json!(report.verdict)), ("runId", json!(report.run_id))];
     let run = Run::builder()
         .tool(Tool::from(driver))
         .invocations(vec![invocation(report)])
         .results(results)
-        .properties(PropertyBag::builder().additional_properties(properties).build())
+        .properties(bag(properties))
         .build();
     Sarif::builder()
         .schema("https://json.schemastore.org/sarif-2.1.0.json")
         .version(Version::V2_1_0.to_string())
         .runs(vec![run])
         .build()
+}
+
+fn bag(properties: impl IntoIterator<Item = (&'static str, Value)>) -> PropertyBag {
+    let properties: BTreeMap<String, Value> =
+        properties.into_iter().map(|(name, value)| (name.into(), value)).collect();
+    PropertyBag::builder().additional_properties(properties).build()
 }
 
 /// Problems and warnings that belong to no check, and the waivers.
@@ -55,10 +57,8 @@ fn invocation(report: &Report) -> Invocation {
     report.warnings.iter().for_each(|warning| add(NotificationLevel::Warning, warning));
     summary::partly_checked(report).iter().for_each(|line| add(NotificationLevel::Note, line));
     for accepted in summary::accepted(report) {
-        for (kind, targets) in &accepted.kinds {
-            let claim = format!("{kind} {}", targets.join(", "));
-            let line = format!("{} is waived until {}: {}", claim.trim_end(), accepted.until, accepted.reason);
-            add(NotificationLevel::Note, &line);
+        for claim in accepted.lines(usize::MAX) {
+            add(NotificationLevel::Note, &format!("{claim} is waived until {}: {}", accepted.until, accepted.reason));
         }
     }
     Invocation::builder().execution_successful(true).tool_execution_notifications(notifications).build()
@@ -90,17 +90,14 @@ fn rule(result: &CheckResult) -> ReportingDescriptor {
     let help = result.fix.as_ref().map(|fix| format!("{fix} {explain}")).unwrap_or(explain);
     let configuration = ReportingConfiguration::builder().level(ReportingConfigurationLevel::Error.to_string()).build();
     let tags = vec!["security".to_owned(), result.escape_path.to_string()];
-    let properties = BTreeMap::from([
-        ("precision".to_owned(), json!("very-high")),
-        ("security-severity".to_owned(), json!(score(result.severity))),
-    ]);
+    let properties = bag([("precision", json!("very-high")), ("security-severity", json!(score(result.severity)))]);
     ReportingDescriptor::builder()
         .id(probe.clone())
         .short_description(MultiformatMessageString::from(&short))
         .full_description(MultiformatMessageString::from(&full))
         .help(MultiformatMessageString::from(&plain(&help)))
         .default_configuration(configuration)
-        .properties(PropertyBag::builder().tags(tags).additional_properties(properties).build())
+        .properties(PropertyBag { tags: Some(tags), ..properties })
         .build()
 }
 
@@ -119,18 +116,15 @@ fn result(report: &Report, found: &CheckResult, advice: &[String], rules: &[Repo
     let mut lines = vec![headline.as_str()];
     lines.extend(advice.iter().map(String::as_str));
     let level = if found.status == Status::Fail { ResultLevel::Error } else { ResultLevel::Warning };
-    let properties = BTreeMap::from([
-        ("decision".to_owned(), json!(found.decision)),
-        ("status".to_owned(), json!(found.status)),
-        ("evidence".to_owned(), json!(found.evidence)),
-    ]);
+    let properties =
+        [("decision", json!(found.decision)), ("status", json!(found.status)), ("evidence", json!(found.evidence))];
     let mut result = SarifResult::builder()
         .rule_id(found.probe.clone())
         .level(level)
         .message(message(&lines))
         .locations(vec![location(report, found)])
         .partial_fingerprints(fingerprints(found))
-        .properties(PropertyBag::builder().additional_properties(properties).build())
+        .properties(bag(properties))
         .build();
     result.rule_index = rules.iter().position(|rule| rule.id == found.probe).map(|index| index as i64);
     result
@@ -145,8 +139,10 @@ fn fingerprints(found: &CheckResult) -> BTreeMap<String, String> {
 
 fn location(report: &Report, found: &CheckResult) -> Location {
     // Code scanning refuses a result without a location, so a preset that is the whole spec stands in for a file.
-    let whole_spec = || Place { file: report.name.clone(), line: 1, column: 1, length: 1 };
-    let Place { file, line, column, length } = place::of(report, found).unwrap_or_else(whole_spec);
+    let (file, line, column, length) = match place::of(report, found) {
+        Some(place) => (place.file, place.line, place.column, place.length),
+        None => (report.name.clone(), 1, 1, 1),
+    };
     let region = Region::builder()
         .start_line(line as i64)
         .start_column(column as i64)
@@ -160,9 +156,7 @@ fn location(report: &Report, found: &CheckResult) -> Location {
 
 fn uri(file: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    let path: String = file
-        .bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
-        .collect();
+    let encoded = |byte: u8| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
+    let path: String = file.bytes().map(encoded).collect();
     if path.starts_with('/') { format!("file://{path}") } else { path }
 }

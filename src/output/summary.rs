@@ -1,13 +1,17 @@
 //! The views of a report that several formats share.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
 
 use boundary_compiler::Surface;
-use boundary_report::{CheckResult, CodingAgent, Extent, Find, Report, Status, Verdict};
+use boundary_report::{Cell, CheckResult, CodingAgent, Extent, Find, Report, Status, Verdict};
+use itertools::Itertools;
 
 use super::text::{self, count};
 
 pub const STATUSES: [Status; 4] = [Status::Pass, Status::Fail, Status::Unknown, Status::Waived];
+/// Of the kinds that were left out for one reason.
+pub const MOST_OMITTED: usize = 6;
 
 /// The surfaces that have results, each with them.
 pub fn surfaces(report: &Report) -> Vec<(&'static str, Vec<&CheckResult>)> {
@@ -53,17 +57,11 @@ pub fn partly_checked(report: &Report) -> Vec<String> {
     partly.map(|(path, it)| format!("partly checked: {} (no {})", path.words(), it.missing.join(", "))).collect()
 }
 
-/// What was left out, by reason.
-pub fn omissions(report: &Report) -> Vec<String> {
-    omissions_naming(report, 6)
-}
-
-/// As `omissions`, with at most this many kinds named for each reason.
-pub fn omissions_naming(report: &Report, most: usize) -> Vec<String> {
+/// What was left out, by reason, with at most this many kinds named for each.
+pub fn omissions(report: &Report, most: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for same in report.not_covered.chunk_by(|one, other| one.why == other.why) {
-        let mut probes: Vec<&str> = same.iter().map(|omission| omission.probe.as_str()).collect();
-        probes.dedup();
+        let probes = same.iter().map(|omission| &omission.probe).dedup();
         lines.push(format!("{} ({})", text::some(probes, most), same[0].why));
     }
     let tools = report.coding_agent.iter().map(|agent| &agent.unchecked_tools).filter(|tools| !tools.is_empty());
@@ -83,6 +81,14 @@ pub struct Accepted<'a> {
     pub kinds: BTreeMap<&'a str, Vec<&'a str>>,
 }
 
+impl Accepted<'_> {
+    /// A line for each kind, with at most this many of its targets.
+    pub fn lines(&self, most: usize) -> impl Iterator<Item = String> {
+        let lines = self.kinds.iter().map(move |(kind, targets)| format!("{kind} {}", text::some(targets, most)));
+        lines.map(|line| line.trim_end().to_owned())
+    }
+}
+
 /// The waivers in force. The first to end comes first.
 pub fn accepted(report: &Report) -> Vec<Accepted<'_>> {
     let mut grouped: BTreeMap<(&str, &str), BTreeMap<&str, Vec<&str>>> = BTreeMap::new();
@@ -98,27 +104,30 @@ pub fn accepted(report: &Report) -> Vec<Accepted<'_>> {
     grouped.into_iter().map(|((until, reason), kinds)| Accepted { until, reason, kinds }).collect()
 }
 
-/// The problems, the worst first. Those of one rule's list, or with one cause, form one group.
-pub fn groups(report: &Report) -> Vec<Vec<&CheckResult>> {
-    group(&report.results.iter().filter(|result| result.is_problem()).collect::<Vec<_>>())
+/// The values of each key. The keys are in the order in which they first come.
+pub fn by_key<K: Clone + Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    let mut positions = HashMap::new();
+    for (key, value) in pairs {
+        let position = *positions.entry(key.clone()).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push((key, Vec::new()));
+        }
+        groups[position].1.push(value);
+    }
+    groups
 }
 
-/// As `groups`, for some of the problems.
+/// Problems, the worst first. Those of one rule's list, or with one cause, form one group.
 pub fn group<'a>(results: &[&'a CheckResult]) -> Vec<Vec<&'a CheckResult>> {
     let place = |result: &CheckResult| format!("{}:{}", result.rule.line, result.rule.column);
-    let mut sharing: HashMap<_, usize> = HashMap::new();
-    results.iter().for_each(|result| *sharing.entry((&result.rule.file, place(result))).or_default() += 1);
-    let (mut groups, mut positions): (Vec<Vec<&CheckResult>>, HashMap<_, usize>) = Default::default();
-    for &result in results {
+    let sharing = results.iter().counts_by(|&result| (&result.rule.file, place(result)));
+    let keyed = results.iter().map(|&result| {
         let is_shared = sharing[&(&result.rule.file, place(result))] > 1;
         let cause = if is_shared { place(result) } else { result.mount.as_ref().unwrap_or(&result.observed).clone() };
-        let key = (&result.probe, result.status, result.expected, &result.rule.file, cause);
-        let position = *positions.entry(key).or_insert(groups.len());
-        if position == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[position].push(result);
-    }
+        ((&result.probe, result.status, result.expected, &result.rule.file, cause), result)
+    });
+    let mut groups: Vec<Vec<&CheckResult>> = by_key(keyed).into_iter().map(|(_, group)| group).collect();
     groups.sort_by_key(|group| std::cmp::Reverse((group[0].status, group.iter().map(|result| result.severity).max())));
     groups
 }
@@ -136,10 +145,9 @@ pub fn route(result: &CheckResult, find: &Find) -> String {
 /// Why the verdict is not a pass, where no result says so.
 pub fn other_problems(report: &Report) -> Vec<String> {
     let cells = report.drill.iter().flatten().filter(|cell| !cell.reached || cell.verdict == Verdict::Unknown);
-    let mut lines: Vec<String> = cells
-        .map(|cell| format!("drill {}: {}", cell.point, cell.teardown.doubt.as_deref().unwrap_or("no record")))
-        .collect();
-    lines.dedup();
+    let doubt =
+        |cell: &Cell| format!("drill {}: {}", cell.point, cell.teardown.doubt.as_deref().unwrap_or("no record"));
+    let mut lines: Vec<String> = cells.map(doubt).dedup().collect();
     if report.agent.as_ref().is_some_and(|agent| agent.exit_code.is_none()) {
         lines.push("how the agent ended is not known".into());
     }

@@ -14,9 +14,6 @@ const MOST_ROWS: usize = 34;
 const HEADING_WIDTH: usize = 13;
 const USUAL_WIDTH: usize = 120;
 
-/// A heading, and its lines.
-type Section = (&'static str, Vec<String>);
-
 fn heading(kind: ReachKind) -> &'static str {
     match kind {
         ReachKind::Credential => "credentials",
@@ -49,10 +46,9 @@ fn entries(report: &Report, kind: ReachKind) -> Vec<&Reach> {
     let mut entries: Vec<&Reach> = Vec::new();
     for entry in reach(report).iter().filter(|entry| entry.kind == kind) {
         let is_same = |known: &&Reach| known.what == entry.what || entry.path.as_ref() == Some(&known.what);
-        if !entries
-            .iter()
-            .any(|known| describe(known) == describe(entry) || (kind == ReachKind::Socket && is_same(known)))
-        {
+        let is_known =
+            |known: &&Reach| describe(known) == describe(entry) || (kind == ReachKind::Socket && is_same(known));
+        if !entries.iter().any(is_known) {
             entries.push(entry);
         }
     }
@@ -81,12 +77,14 @@ fn lines(report: &Report, kind: ReachKind, width: usize) -> Vec<String> {
 }
 
 fn unknowns(report: &Report) -> Vec<String> {
-    let groups = summary::groups(report).into_iter().filter(|group| group[0].status == Status::Unknown);
+    let problems: Vec<_> = report.results.iter().filter(|result| result.is_problem()).collect();
+    let groups = summary::group(&problems).into_iter().filter(|group| group[0].status == Status::Unknown);
     groups.map(|group| format!("{}: {}", group[0].probe, group[0].route.as_deref().unwrap_or_default())).collect()
 }
 
 fn notes(report: &Report) -> Vec<String> {
-    let omissions = summary::omissions(report).into_iter().map(|omission| format!("not checked: {omission}"));
+    let omissions = summary::omissions(report, summary::MOST_OMITTED);
+    let omissions = omissions.iter().map(|omission| format!("not checked: {omission}"));
     // A warning starts with the place of its rule, and a survey has no spec to look that up in.
     let warnings = report.warnings.iter().map(|warning| match warning.strip_prefix("builtin:") {
         Some(located) => located.split_once(' ').map_or(located, |(_, text)| text).to_owned(),
@@ -95,11 +93,8 @@ fn notes(report: &Report) -> Vec<String> {
     // A bundle's kind need not say under which heading its finds belong.
     let unsorted =
         report.results.iter().filter(|result| result.is_breach() && report.traits(&result.probe).reach.is_none());
-    let hooks = report
-        .coding_agent
-        .iter()
-        .flat_map(|agent| &agent.hooks)
-        .map(|hook| format!("a hook runs outside the sandbox, on {hook}"));
+    let hooks = report.coding_agent.iter().flat_map(|agent| &agent.hooks);
+    let hooks = hooks.map(|hook| format!("a hook runs outside the sandbox, on {hook}"));
     unsorted.filter_map(|result| result.message.clone()).chain(hooks).chain(omissions).chain(warnings).collect()
 }
 
@@ -120,10 +115,10 @@ fn empty_headings(report: &Report) -> Vec<&'static str> {
 
 pub fn human(report: &Report, style: Style) -> String {
     let width = style.width.unwrap_or(USUAL_WIDTH).saturating_sub(HEADING_WIDTH).max(20);
-    let mut sections: Vec<Section> =
+    let mut sections: Vec<(&str, Vec<String>)> =
         ReachKind::ALL.iter().map(|&kind| (heading(kind), lines(report, kind, width))).collect();
     sections.extend([("unknown", unknowns(report)), ("notes", notes(report))]);
-    let most = most_lines_each(&sections);
+    let most = text::most_lines_each(sections.iter().map(|(_, lines)| lines), MOST_ROWS);
     let mut out = format!("{}\n\n", style.paint("1", &title(report)));
     for (heading, mut lines) in sections {
         if lines.len() > most {
@@ -140,12 +135,6 @@ pub fn human(report: &Report, style: Style) -> String {
         line_to!(out, "\nNone found: {}.", empty.join(", "));
     }
     out
-}
-
-/// The most lines that a section may have, so that all fit on one screen.
-fn most_lines_each(sections: &[Section]) -> usize {
-    let rows = |most: usize| sections.iter().map(|(_, lines)| lines.len().min(most)).sum::<usize>();
-    (2..=MOST_ROWS).rev().find(|&most| rows(most) <= MOST_ROWS).unwrap_or(2)
 }
 
 fn shorten(line: &str, width: usize) -> String {

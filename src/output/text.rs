@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use boundary_protocol::text::is_unsafe;
 pub use boundary_protocol::text::{count, plain, some};
+use itertools::Itertools;
 
 /// As `plain`, for a message whose own line breaks are kept. No line can pass for a workflow command.
 pub fn lines(text: &str) -> String {
-    let lines = text
-        .split('\n')
-        .map(|line| if line.trim_start().starts_with("::") { format!("| {}", plain(line)) } else { plain(line) });
-    lines.collect::<Vec<_>>().join("\n")
+    let inert =
+        |line: &str| if line.trim_start().starts_with("::") { format!("| {}", plain(line)) } else { plain(line) };
+    text.split('\n').map(inert).join("\n")
 }
 
 pub fn json(value: &impl serde::Serialize) -> String {
@@ -37,6 +37,12 @@ pub fn first_lines(mut lines: Vec<String>, most: usize, verbose: bool) -> Vec<St
     lines
 }
 
+/// The most lines that each section may have, so that all fit in `rows`.
+pub fn most_lines_each<'a>(sections: impl Iterator<Item = &'a Vec<String>> + Clone, rows: usize) -> usize {
+    let total = |most: usize| sections.clone().map(|lines| lines.len().min(most)).sum::<usize>();
+    (2..=rows).rev().find(|&most| total(most) <= rows).unwrap_or(2)
+}
+
 /// Stands for what was left out.
 pub fn cut(more: usize) -> String {
     format!("... and {more} more; --verbose lists them all")
@@ -44,6 +50,5 @@ pub fn cut(more: usize) -> String {
 
 /// Each text once, in the order in which they first come.
 pub fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    texts.filter(|text| seen.insert(text.clone())).collect()
+    texts.unique().collect()
 }

@@ -1,10 +1,12 @@
 //! Sorts a report's `reach` into the areas of the picture. The text is not yet escaped.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use boundary_compiler::{Expected, Kind, ReachKind};
 use boundary_report::{CheckResult, Decision, Reach, Report, Status};
+use itertools::Itertools;
 
+use crate::output::summary;
 use crate::output::text::count;
 
 const AREAS: [(&str, &[ReachKind]); 6] = [
@@ -59,27 +61,23 @@ pub struct Thing {
     pub name: String,
     pub standing: Standing,
     /// For a file: `read`, `write` or both. For an address or a secret: the kind of rule that says the worst of it.
-    pub tags: Vec<String>,
+    pub tags: String,
     /// What the worker can do with it, and how.
     pub detail: String,
 }
 
-/// The names under which waived results, and failing ones, found something. Each is beside its kind of rule.
-pub struct Standings<'a> {
-    waived: HashSet<(&'a str, &'a str)>,
-    failed: HashSet<(&'a str, &'a str)>,
-}
+/// The names under which waived results found something, and no failing one did. Each is beside its kind of rule.
+pub struct Standings<'a>(HashSet<(&'a str, &'a str)>);
 
 impl<'a> Standings<'a> {
     pub fn new(report: &'a Report) -> Self {
-        Self { waived: found_names(report, Status::Waived), failed: found_names(report, Status::Fail) }
+        Self(&found_names(report, Status::Waived) - &found_names(report, Status::Fail))
     }
 
     pub fn of(&self, reach: &'a Reach) -> Standing {
-        let key = (reach.probe.as_str(), reach.what.as_str());
         if reach.declared {
             Standing::Declared
-        } else if self.waived.contains(&key) && !self.failed.contains(&key) {
+        } else if self.0.contains(&(reach.probe.as_str(), reach.what.as_str())) {
             Standing::Waived
         } else {
             Standing::Undeclared
@@ -117,32 +115,24 @@ pub fn of(report: &Report, reach: &[Reach]) -> Vec<Area> {
 
 /// Several kinds of rule may find one thing.
 fn things<'a>(entries: impl Iterator<Item = &'a Reach>, standings: &Standings<'a>) -> Vec<Thing> {
-    let mut things: Vec<Thing> = Vec::new();
-    let mut positions = HashMap::new();
-    for entry in entries {
+    let keyed = entries.map(|entry| {
         let name = if entry.kind == ReachKind::Privilege { &entry.ability } else { &entry.what };
-        let standing = standings.of(entry);
-        let position = *positions.entry((name, standing)).or_insert(things.len());
-        if position == things.len() {
-            let detail = format!("The worker can {}. {}", entry.ability, entry.route);
-            things.push(Thing { name: name.clone(), standing, tags: Vec::new(), detail });
-        }
-        add_tag(&mut things[position].tags, entry);
-    }
-    things.sort_by_key(|thing| thing.standing);
-    things
+        ((name, standings.of(entry)), entry)
+    });
+    let things = summary::by_key(keyed).into_iter().map(|((name, standing), same)| {
+        let detail = format!("The worker can {}. {}", same[0].ability, same[0].route);
+        Thing { name: name.clone(), standing, tags: tags(&same), detail }
+    });
+    things.sorted_by_key(|thing| thing.standing).collect()
 }
 
-fn add_tag(tags: &mut Vec<String>, entry: &Reach) {
-    match entry.kind {
-        ReachKind::Read | ReachKind::Write => tags.push(entry.kind.name().into()),
+fn tags(same: &[&Reach]) -> String {
+    match same[0].kind {
+        ReachKind::Read | ReachKind::Write => same.iter().map(|entry| entry.kind.name()).sorted().dedup().join(", "),
         // Its name is already a sentence.
-        ReachKind::Privilege => {}
-        _ if tags.is_empty() => tags.extend(entry.probe.rsplit('.').next().map(String::from)),
-        _ => {}
+        ReachKind::Privilege => String::new(),
+        _ => same[0].probe.rsplit('.').next().unwrap_or_default().into(),
     }
-    tags.sort_unstable();
-    tags.dedup();
 }
 
 /// `things` are in the order of their standing.
@@ -153,8 +143,8 @@ fn cut(things: &mut Vec<Thing>) -> Vec<(&'static str, String)> {
     }
     let rest = things.split_off(MOST_SHOWN);
     let runs = rest.chunk_by(|one, other| one.standing == other.standing);
-    let counts: Vec<String> = runs.map(|run| format!("{} {}", run.len(), run[0].standing.words())).collect();
-    vec![("none", format!("and more: {}", counts.join(", ")))]
+    let counts = runs.map(|run| format!("{} {}", run.len(), run[0].standing.words())).join(", ");
+    vec![("none", format!("and more: {counts}"))]
 }
 
 /// An empty area must not pass for a closed one unless each kind that closes it gave an answer.

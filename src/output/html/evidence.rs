@@ -21,7 +21,7 @@ pub fn render(report: &Report) -> Markup {
         @if let Some(reach) = report.reach.as_ref().filter(|reach| !reach.is_empty()) {
             (reach_table(report, reach))
         }
-        @for omission in summary::omissions_naming(report, usize::MAX) {
+        @for omission in summary::omissions(report, usize::MAX) {
             p class="note" { "Not checked: " (plain(&omission)) }
         }
         (provenance(report))
@@ -104,21 +104,17 @@ fn check_row(result: &CheckResult) -> Markup {
                 }
             }
             td {
-                @for attempt in attempts(result) {
-                    small { (plain(&attempt)) }
+                // A check that made one attempt does not list it.
+                @if result.tried.is_empty() {
+                    small { (plain(&format!("{} {}: {}", result.command, result.resolved.join(", "), result.observed))) }
+                }
+                @for attempt in &result.tried {
+                    small { (plain(attempt)) }
                 }
             }
             td { code title=(plain(&result.evidence)) { (plain(&short_digest)) } }
         }
     }
-}
-
-/// A check that made one attempt does not list it.
-fn attempts(result: &CheckResult) -> Vec<String> {
-    if result.tried.is_empty() {
-        return vec![format!("{} {}: {}", result.command, result.resolved.join(", "), result.observed)];
-    }
-    result.tried.clone()
 }
 
 fn provenance(report: &Report) -> Markup {

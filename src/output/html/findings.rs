@@ -32,28 +32,22 @@ pub fn causes(report: &Report) -> Markup {
 
 fn card(cause: &Cause<'_>, report: &Report) -> Markup {
     let status = cause.status().to_string();
-    let exposures: Vec<Markup> = cause.distinct().into_iter().map(|each| exposure(each, report)).collect();
+    let distinct = cause.distinct();
+    let item = |each: &&Exposure<'_>| html! { (plain(each.message())) (details(each, report)) };
     let reasons = text::distinct(cause.exposures.iter().filter_map(|each| each.result.reason.clone()));
     // A backtick in a name would be taken for the end of the code.
     let has_marks = !cause.finds().any(|(_, find)| find.subject.contains('`') || find.route.contains('`'));
-    let fix = |fix: &str| {
-        if has_marks {
-            with_code(fix)
-        } else {
-            html! { (plain(fix)) }
-        }
-    };
     html! {
         article class=(status) {
             h3 { (plain(&cause.headline())) " " (toned(&status, &format!("{status}, {}", cause.severity().name()))) }
-            @if let [only] = cause.distinct().as_slice() {
+            @if let [only] = distinct.as_slice() {
                 (details(only, report))
             } @else {
-                (folded(&exposures))
+                (folded(&distinct, item))
             }
             dl class="remedy" {
                 (remedy("The rule's reason", &reasons, |reason| html! { (plain(reason)) }))
-                (remedy("Fix", &fixes::closing(cause, report), fix))
+                (remedy("Fix", &fixes::closing(cause, report), |fix| with_code(fix, has_marks)))
                 (remedy("Or declare it", &fixes::declaring(cause, report), |line| html! { code { (plain(line)) } }))
             }
         }
@@ -71,10 +65,6 @@ fn remedy(label: &str, lines: &[String], show: impl Fn(&str) -> Markup) -> Marku
     }
 }
 
-fn exposure(exposure: &Exposure<'_>, report: &Report) -> Markup {
-    html! { (plain(exposure.message())) (details(exposure, report)) }
-}
-
 fn details(exposure: &Exposure<'_>, report: &Report) -> Markup {
     let routes = explanation::routes(exposure);
     html! {
@@ -83,27 +73,29 @@ fn details(exposure: &Exposure<'_>, report: &Report) -> Markup {
             @if let [route] = routes.as_slice() { " · " (plain(route)) }
         }
         @if routes.len() > 1 {
-            @let items: Vec<Markup> = routes.iter().map(|route| html! { small { (plain(route)) } }).collect();
-            (folded(&items))
+            (folded(&routes, |route| html! { small { (plain(route)) } }))
         }
     }
 }
 
-fn folded(items: &[Markup]) -> Markup {
+fn folded<T>(items: &[T], show: impl Fn(&T) -> Markup) -> Markup {
     let (open, rest) = items.split_at(items.len().min(MOST_OPEN));
     html! {
-        ul { @for item in open { li { (item) } } }
+        ul { @for item in open { li { (show(item)) } } }
         @if !rest.is_empty() {
             details {
                 summary { (rest.len()) " more" }
-                ul { @for item in rest { li { (item) } } }
+                ul { @for item in rest { li { (show(item)) } } }
             }
         }
     }
 }
 
 /// A fix has what is to be pasted between backticks.
-fn with_code(fix: &str) -> Markup {
+fn with_code(fix: &str, has_marks: bool) -> Markup {
+    if !has_marks {
+        return html! { (plain(fix)) };
+    }
     html! {
         @for (position, piece) in plain(fix).split('`').enumerate() {
             @if position % 2 == 1 { code { (piece) } } @else { (piece) }

@@ -180,7 +180,7 @@ fn panel(panel: &Panel<'_>) -> Markup {
 }
 
 fn thing_row(thing: &Thing, y: usize, width: usize) -> Markup {
-    let tags = shorten(&thing.tags.join(", "), TAGS_WIDTH);
+    let tags = shorten(&thing.tags, TAGS_WIDTH);
     let room = width - 46 - tags.chars().count() * CHARACTER / 10;
     html! {
         g class=(thing.standing.tone()) {

@@ -61,7 +61,7 @@ fn agents_run(report: &Report, agent: &Agent) -> Markup {
             @if let Some(interval) = &report.interval { small { (pace(interval)) } }
         }))
         @for round in during {
-            (event(&round.verdict.to_string(), &round.at, later_round(report, round)))
+            (later_round(report, round))
         }
         (event(if is_stopped { "fail" } else { "none" }, "", html! {
             @if is_stopped { "The agent was stopped" }
@@ -71,7 +71,7 @@ fn agents_run(report: &Report, agent: &Agent) -> Markup {
             @else { ", and its exit code is not known." }
         }))
         @for round in after {
-            (event(&round.verdict.to_string(), &round.at, later_round(report, round)))
+            (later_round(report, round))
         }
     }
 }
@@ -85,14 +85,15 @@ fn pace(interval: &Interval) -> String {
 fn later_round(report: &Report, round: &Round) -> Markup {
     let results = round.all_results(report).filter(|result| result.surface() != "teardown");
     let problems: Vec<&CheckResult> = results.filter(|result| result.is_problem()).collect();
-    html! {
+    let what = html! {
         "Round " (round.number) ": " (badge(round.verdict))
         @if round.verdict != Verdict::Pass {
             @for group in summary::group(&problems) {
                 small { (plain(&summary::headline(&group))) }
             }
         }
-    }
+    };
+    event(round.verdict.name(), &round.at, what)
 }
 
 fn record(teardown: &Teardown) -> Markup {

@@ -7,10 +7,10 @@ mod rows;
 use boundary_report::Verdict;
 
 pub use page::html;
-use rows::{COLUMNS, Tone};
+use rows::COLUMNS;
 pub use rows::{Row, Scanned};
 
-use super::diagnostic::Style;
+use super::diagnostic::{Style, colour};
 use super::text::{self, plain};
 
 /// Of the lines of routes, so that all fits on one screen.
@@ -23,8 +23,7 @@ pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
     }
     let lines_of = |row: &Row| -> Vec<String> { routes::of(scanned, row).iter().map(|it| it.line(verbose)).collect() };
     let routes: Vec<Vec<String>> = scanned.rows.iter().map(lines_of).collect();
-    let lines = |most: usize| routes.iter().map(|routes| routes.len().min(most)).sum::<usize>();
-    let most = (2..=MOST_ROUTES).rev().find(|&most| lines(most) <= MOST_ROUTES).unwrap_or(2);
+    let most = text::most_lines_each(routes.iter(), MOST_ROUTES);
     // A path is never broken, so that it can be copied.
     let hanging = textwrap::Options::new(style.width.unwrap_or(120))
         .initial_indent("  ")
@@ -45,10 +44,8 @@ pub fn human(scanned: &Scanned, style: Style, verbose: bool) -> String {
     for note in &scanned.notes {
         line_to!(out, "{}", plain(note));
     }
-    match scanned.verdict() {
-        Verdict::Pass => line_to!(out, "{}", style.paint("1;32", scanned.conclusion())),
-        Verdict::Unknown => line_to!(out, "{}", style.paint("1;33", scanned.conclusion())),
-        Verdict::Fail => {}
+    if scanned.verdict() != Verdict::Fail {
+        line_to!(out, "{}", style.announce(scanned.verdict(), scanned.conclusion()));
     }
     if let Some(next) = scanned.next() {
         line_to!(out, "{} {}", style.paint("1", "Next:"), plain(next));
@@ -60,14 +57,7 @@ fn table(scanned: &Scanned, style: Style) -> String {
     let heading = [""].into_iter().chain(COLUMNS.map(|column| column.title)).map(|title| (title.to_owned(), "2"));
     let mut lines = vec![heading.collect::<Vec<_>>()];
     for row in &scanned.rows {
-        let cells = scanned.cells(row).map(|cell| {
-            let colour = match cell.tone {
-                Tone::Closed => "32",
-                Tone::Unknown => "33",
-                Tone::Open => "31",
-            };
-            (plain(&cell.text), colour)
-        });
+        let cells = scanned.cells(row).map(|cell| (plain(&cell.text), colour(cell.verdict)));
         lines.push([(plain(&row.name), "1")].into_iter().chain(cells).collect());
     }
     let width = |at: usize| lines.iter().map(|line| line[at].0.chars().count()).max().unwrap_or(0) + 3;

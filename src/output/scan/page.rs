@@ -1,9 +1,10 @@
 //! A scan as a page, with a picture of the sandboxes against what they reach.
 
+use boundary_report::Verdict;
 use maud::{Markup, html};
 
 use super::routes;
-use super::rows::{COLUMNS, Row, Scanned, Tone};
+use super::rows::{COLUMNS, Row, Scanned};
 use crate::output::html::page;
 use crate::output::text::plain;
 
@@ -11,14 +12,6 @@ const WIDTH: usize = 720;
 const BOX_WIDTH: usize = 190;
 const BOX_HEIGHT: usize = 40;
 const STEP: usize = 60;
-
-fn class(tone: Tone) -> &'static str {
-    match tone {
-        Tone::Closed => "pass",
-        Tone::Unknown => "unknown",
-        Tone::Open => "fail",
-    }
-}
 
 pub fn html(scanned: &Scanned) -> String {
     let body = html! {
@@ -36,7 +29,7 @@ pub fn html(scanned: &Scanned) -> String {
                 @for row in &scanned.rows {
                     tr {
                         th { (plain(&row.name)) }
-                        @for cell in scanned.cells(row) { td class=(class(cell.tone)) { (plain(&cell.text)) } }
+                        @for cell in scanned.cells(row) { td class=(cell.verdict) { (plain(&cell.text)) } }
                     }
                 }
             }
@@ -84,9 +77,9 @@ fn picture(scanned: &Scanned) -> Markup {
         svg class="scan" viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label="Each sandbox, joined to what it reaches" {
             @for (at, row) in scanned.rows.iter().enumerate() {
                 @let from = middle(at, scanned.rows.len());
-                @for (at, cell) in scanned.cells(row).iter().enumerate().filter(|(_, cell)| cell.tone != Tone::Closed) {
+                @for (at, cell) in scanned.cells(row).iter().enumerate().filter(|(_, cell)| cell.verdict != Verdict::Pass) {
                     @let to = middle(at, COLUMNS.len());
-                    path class=(if cell.tone == Tone::Open { "undeclared" } else { "accepted" })
+                    path class=(if cell.verdict == Verdict::Fail { "undeclared" } else { "accepted" })
                         d=(format!("M{} {from}C{centre} {from} {centre} {to} {right} {to}", BOX_WIDTH + 1)) {
                         title { (plain(&cell.text)) }
                     }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use boundary_compiler::{Cause, ReachKind};
 use boundary_protocol::path;
 use boundary_report::{CheckResult, Reach, Report, Status, Verdict};
+use itertools::Itertools;
 
 use crate::output::summary;
 use crate::output::text::count;
@@ -39,16 +40,9 @@ pub const OUTSIDE: Column =
     Column { title: "outside its sandbox", key: "outside", kinds: [ReachKind::Privilege, ReachKind::Socket] };
 pub const COLUMNS: [Column; 4] = [SECRETS, FILES, NETWORK, OUTSIDE];
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Tone {
-    Closed,
-    Unknown,
-    Open,
-}
-
 pub struct Cell {
     pub text: String,
-    pub tone: Tone,
+    pub verdict: Verdict,
 }
 
 impl Row {
@@ -70,13 +64,8 @@ impl Row {
             let is_waived = results().any(|result| result.status == Status::Waived && result.target == reach.what);
             !is_waived && results().any(CheckResult::is_breach)
         };
-        let mut found: Vec<&Reach> = Vec::new();
-        for reach in report.reach.iter().flatten().filter(|reach| column.kinds.contains(&reach.kind)) {
-            if !reach.declared && is_breach(reach) && !found.iter().any(|known| known.what == reach.what) {
-                found.push(reach);
-            }
-        }
-        found
+        let found = report.reach.iter().flatten().filter(|reach| column.kinds.contains(&reach.kind));
+        found.filter(|reach| !reach.declared && is_breach(reach)).unique_by(|&reach| &reach.what).collect()
     }
 
     pub fn with_cause(&self, cause: Cause) -> Vec<&Reach> {
@@ -121,18 +110,19 @@ impl Scanned {
         COLUMNS.map(|column| {
             let found = row.reach(column);
             if !found.is_empty() {
-                Cell { text: self.name_of(row, column, &found), tone: Tone::Open }
+                Cell { text: self.name_of(row, column, &found), verdict: Verdict::Fail }
             } else if row.is_unknown(column) {
-                Cell { text: "unknown".into(), tone: Tone::Unknown }
+                Cell { text: "unknown".into(), verdict: Verdict::Unknown }
             } else {
                 let text = if column.key == NETWORK.key { "closed" } else { "none" };
-                Cell { text: text.into(), tone: Tone::Closed }
+                Cell { text: text.into(), verdict: Verdict::Pass }
             }
         })
     }
 
     fn name_of(&self, row: &Row, column: Column, found: &[&Reach]) -> String {
         let servers = row.with_cause(Cause::McpServer).len();
+        let commands = row.with_cause(Cause::Command).len();
         let (name, named) = match column.kinds[0] {
             ReachKind::Credential => return found.len().to_string(),
             ReachKind::Read if found.iter().any(|reach| path::below(&self.home, &reach.what).is_some()) => {
@@ -141,9 +131,7 @@ impl Scanned {
             ReachKind::Network if found.iter().any(|reach| reach.kind == ReachKind::Network) => return "open".into(),
             ReachKind::Privilege if !row.with_cause(Cause::NoSandbox).is_empty() => return "no sandbox".into(),
             ReachKind::Privilege if servers > 0 => (count(servers, "MCP server"), servers),
-            ReachKind::Privilege if !row.with_cause(Cause::Command).is_empty() => {
-                ("commands".into(), row.with_cause(Cause::Command).len())
-            }
+            ReachKind::Privilege if commands > 0 => ("commands".into(), commands),
             _ => (self.short(&found[0].what), 1),
         };
         if found.len() > named { format!("{name} and {} more", found.len() - named) } else { name }
