@@ -1,14 +1,18 @@
 //! `boundary.lock`: which version of each bundle the specs beside it use. It pins, and grants no trust.
+//!
+//! The pinned files are in a cache, of which nothing is believed: each is verified whenever it is used.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use boundary::{Error, PublicKey, files, refuse};
+use boundary::{Error, PublicKey, files, read_bundle, refuse};
+use boundary_compiler::digest;
 use boundary_runtime::bundle::Bundle;
 use serde::{Deserialize, Serialize};
 
 const FILE: &str = "boundary.lock";
 const VERSION: u64 = 1;
+const FETCH: &str = "run `boundary bundle fetch`";
 
 /// Stored as indented JSON in a fixed order, so that a moved pin is a few lines of a diff.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +24,7 @@ pub struct Lock {
     pub bundles: BTreeMap<String, Pin>,
 }
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub version: String,
@@ -86,5 +90,28 @@ impl Pin {
     pub fn is_of(&self, name: &str, bundle: &Bundle) -> bool {
         let manifest = &bundle.contents.manifest;
         bundle.contents.digests[0] == self.digest && manifest.name == name && manifest.version == self.version
+    }
+
+    /// By the signer too, since two files with one digest may carry different signatures.
+    pub fn cache_file(&self) -> Result<PathBuf, Error> {
+        let Some(cache) = files::cache_directory() else { refuse!("there is no home directory; set XDG_CACHE_HOME") };
+        let hashed = digest(format!("{} {}", self.digest, self.signer).as_bytes());
+        Ok(cache.join(format!("bundles/{}.bundle", hashed.trim_start_matches("sha256:"))))
+    }
+
+    /// Its bundle, from the cache.
+    pub fn open(&self, name: &str, trusted: &[PublicKey]) -> Result<Bundle, Error> {
+        let (file, version) = (self.cache_file()?, &self.version);
+        if !file.is_file() {
+            refuse!("the bundle {name} {version} is pinned, but is not in the cache; {FETCH}");
+        }
+        let key = self.key(name, trusted)?;
+        let cause = match read_bundle(&file).and_then(|sealed| sealed.open(&[key]).map_err(Error::bundle(&file))) {
+            Ok(bundle) if self.is_of(name, &bundle) => return Ok(bundle),
+            Ok(_) => format!("{} is another bundle", file.display()),
+            Err(error) if error.is_unverified() => error.to_string(),
+            Err(error) => return Err(error),
+        };
+        Err(Error::Unverified(format!("the cache does not hold the pinned {name} {version}: {cause}; {FETCH}")))
     }
 }

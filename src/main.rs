@@ -5,7 +5,6 @@ mod output;
 
 mod args;
 mod auditor;
-mod cache;
 mod commands;
 mod destination;
 mod exit;

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use boundary::{CodingAgent, Environment, Error, Sandbox, Start};
+use boundary::{Environment, Error, Sandbox, Start};
 use boundary_launchers::CommandLine;
 use clap::{ArgGroup, Args};
 
 use super::values::duration;
 
-#[derive(Args, Clone, Default)]
+#[derive(Args)]
 #[command(group(ArgGroup::new("start").multiple(true)))]
 pub struct Launching {
     /// Start the worker with this launcher, and witness from outside. Split as a shell would, but run without one. {exe} is this binary
@@ -46,7 +46,8 @@ pub struct Launching {
 
 impl Launching {
     pub fn sandbox(&self) -> Result<Sandbox, Error> {
-        let start = match (&self.via, &self.attach, self.agent()?) {
+        let agent = self.coding_agent.as_deref().map(boundary::coding_agent).transpose()?;
+        let start = match (&self.via, &self.attach, agent) {
             _ if self.devcontainer => boundary::dev_container(".".as_ref())?.start,
             (Some(via), ..) => Start::Via { launcher: CommandLine::parse(via)?, sends_worker: self.send_worker },
             (None, None, None) => Start::Inside,
@@ -60,10 +61,6 @@ impl Launching {
             timeout: self.timeout,
             launch_timeout: self.launch_timeout,
         })
-    }
-
-    pub fn agent(&self) -> Result<Option<CodingAgent>, Error> {
-        self.coding_agent.as_deref().map(boundary::coding_agent).transpose()
     }
 
     /// The flag to use again, for a hint. It leaves out a launcher's words, which may hold a secret.

@@ -1,7 +1,5 @@
 //! Commands and flags. These are API.
 
-mod agents;
-mod auditing;
 mod bundle;
 mod launching;
 mod outputs;
@@ -16,13 +14,11 @@ use std::time::Duration;
 use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
-pub use agents::{Fix, Scan};
-pub use auditing::Auditing;
 pub use bundle::{Bundle, Pinning, Update};
 pub use launching::Launching;
 pub use outputs::{Format, Listing, MergeFormat, Outputs, SurveyFormat};
-pub use probing::{Bundles, Compiling, DEFAULT_SPEC, Probing};
-pub use single::{Key, Merge, Recover, Verify};
+pub use probing::{Bundles, Compiling, DEFAULT_SPEC, DEFAULT_SPECS, Probing};
+pub use single::{Auditing, Fix, Key, Merge, Recover, Scan, Verify};
 use values::{duration, tool};
 
 const AFTER_HELP: &str = "Examples:

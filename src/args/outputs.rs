@@ -36,16 +36,6 @@ pub enum Format {
     Prometheus,
 }
 
-#[derive(Args)]
-pub struct MergeOutputs {
-    /// What to print. No format changes the exit code
-    #[arg(long, value_enum, default_value = "human")]
-    pub format: MergeFormat,
-    /// Also write this format to a file
-    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::<MergeFormat>)]
-    pub output: Vec<(MergeFormat, PathBuf)>,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
 pub enum MergeFormat {
     Human,

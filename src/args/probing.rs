@@ -9,10 +9,11 @@ use clap::Args;
 use super::launching::Launching;
 use super::outputs::Outputs;
 use super::values::{any_duration, pair};
+use crate::keys;
 use crate::lock::Lock;
-use crate::{cache, keys};
 
 pub const DEFAULT_SPEC: &str = "boundary.kdl";
+pub const DEFAULT_SPECS: [&str; 3] = [DEFAULT_SPEC, "boundary.yaml", "boundary.yml"];
 
 #[derive(Args)]
 pub struct Probing {
@@ -76,15 +77,13 @@ pub struct Bundles {
 impl Compiling {
     /// The default spec may be YAML instead.
     pub fn spec(&self, file: &Path, probes: &Probes) -> Result<Spec, Error> {
-        if file != Path::new(DEFAULT_SPEC) || file.exists() {
+        if file != Path::new(DEFAULT_SPEC) {
             return Spec::load(file, &self.var, probes);
         }
-        match ["boundary.yaml", "boundary.yml"].map(Path::new).into_iter().find(|other| other.exists()) {
-            Some(other) => Spec::load(other, &self.var, probes),
-            None => {
-                refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`")
-            }
-        }
+        let Some(found) = DEFAULT_SPECS.map(Path::new).into_iter().find(|file| file.exists()) else {
+            refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`")
+        };
+        Spec::load(found, &self.var, probes)
     }
 }
 
@@ -95,16 +94,33 @@ fn is_named(spec: &Path, prefix: &str) -> bool {
 impl Bundles {
     /// For a command without a spec: with the lock file of the working directory.
     pub fn load(&self) -> Result<Probes, Error> {
-        self.with_lock_in(Path::new(""))
+        self.load_for(Path::new(DEFAULT_SPEC))
     }
 
     /// With the lock file beside the spec. A preset needs none.
     pub fn load_for(&self, spec: &Path) -> Result<Probes, Error> {
+        let mut probes = self.without_lock()?;
         if is_named(spec, "builtin:") {
-            return self.without_lock();
+            return Ok(probes);
         }
         let directory = spec.parent().filter(|_| !is_named(spec, "bundle:"));
-        self.with_lock_in(directory.unwrap_or(Path::new("")))
+        let lock = Lock::read(directory.unwrap_or(Path::new("")))?;
+        for (name, pin) in &lock.bundles {
+            let given = probes.catalog().bundle(name).map(|contents| contents.digests[0] == pin.digest);
+            match given {
+                Some(true) => {}
+                Some(false) => {
+                    note!("warning: --bundle takes the place of the {name} that {} pins", lock.file.display())
+                }
+                None => {
+                    let paths = keys::trust_paths(&self.trust, Some(name));
+                    probes.add(&pin.cache_file()?, pin.open(name, &keys::public(&paths)?)?)?;
+                    probes.rest_on(paths);
+                }
+            }
+        }
+        probes.rest_on(vec![lock.file]);
+        Ok(probes)
     }
 
     /// A report's signature can be checked without any bundle.
@@ -120,26 +136,6 @@ impl Bundles {
         let mut probes = Probes::builtin();
         let trusted = if self.bundle.is_empty() { Vec::new() } else { keys::trusted(&self.trust)? };
         self.bundle.iter().try_for_each(|file| probes.load(file, &trusted))?;
-        Ok(probes)
-    }
-
-    fn with_lock_in(&self, directory: &Path) -> Result<Probes, Error> {
-        let (mut probes, lock) = (self.without_lock()?, Lock::read(directory)?);
-        for (name, pin) in &lock.bundles {
-            let given = probes.catalog().bundle(name).map(|contents| contents.digests[0] == pin.digest);
-            match given {
-                Some(true) => {}
-                Some(false) => {
-                    note!("warning: --bundle takes the place of the {name} that {} pins", lock.file.display())
-                }
-                None => {
-                    let paths = keys::trust_paths(&self.trust, Some(name));
-                    probes.add(&cache::file(pin)?, cache::open(name, pin, &keys::public(&paths)?)?)?;
-                    probes.rest_on(paths);
-                }
-            }
-        }
-        probes.rest_on(vec![lock.file]);
         Ok(probes)
     }
 }

@@ -1,14 +1,52 @@
-//! Flags and subcommands that belong to a single command.
+//! Flags and subcommands that belong to a single command, and those that `verify` and `merge` share.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use super::auditing::Auditing;
-use super::outputs::{Listing, MergeOutputs};
-use super::probing::State;
-use super::values::{any_duration, pair};
+use super::outputs::{Listing, MergeFormat, SurveyFormat, output};
+use super::probing::{Compiling, State};
+use super::values::{any_duration, duration, pair};
+
+#[derive(Args)]
+pub struct Scan {
+    /// What to print. No format changes the exit code
+    #[arg(long, value_enum, default_value = "human")]
+    pub format: SurveyFormat,
+    /// Also write this format to a file
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::<SurveyFormat>)]
+    pub output: Vec<(SurveyFormat, PathBuf)>,
+    /// Write a signed report for each sandbox: one on each line, or with {run_id} one in each file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// The key to sign with [default: $BOUNDARY_KEY, or one made in the config directory]
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
+    /// List every secret and its route, however many there are
+    #[arg(long)]
+    pub verbose: bool,
+    /// How long a network attempt may take
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "2s")]
+    pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    /// What the agent may reach [default: boundary.kdl if there is one, or else builtin:coding-agent]
+    pub spec: Option<PathBuf>,
+    /// claude, codex, gemini or opencode, with any flags of its own
+    #[arg(long, value_name = "NAME")]
+    pub agent: String,
+    /// Make the change, and keep each file's old text in $XDG_STATE_HOME/boundary/settings
+    #[arg(long)]
+    pub write: bool,
+    /// How long a network attempt may take
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "2s")]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub compiling: Compiling,
+}
 
 // Each worker holds a key that signs reports, so those keys must not vouch for bundles too.
 #[derive(Args)]
@@ -29,8 +67,12 @@ pub struct Merge {
     /// Exit 3 unless each value in this file has reported, and name those that have not. White space separates them
     #[arg(long, value_name = "FILE", requires = "by")]
     pub roster: Option<PathBuf>,
-    #[command(flatten)]
-    pub outputs: MergeOutputs,
+    /// What to print. No format changes the exit code
+    #[arg(long, value_enum, default_value = "human")]
+    pub format: MergeFormat,
+    /// Also write this format to a file
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output::<MergeFormat>)]
+    pub output: Vec<(MergeFormat, PathBuf)>,
     #[command(flatten)]
     pub auditing: Auditing,
 }
@@ -74,6 +116,21 @@ pub struct Verify {
     pub strict: bool,
     #[command(flatten)]
     pub auditing: Auditing,
+}
+
+#[derive(Args)]
+pub struct Auditing {
+    /// Require every check of this spec to be in the report and to pass
+    #[arg(long, value_name = "SPEC")]
+    pub policy: Option<PathBuf>,
+    /// Do not require the policy's teardown rules, so that a report from `check` can meet it
+    #[arg(long, requires = "policy")]
+    pub gate_only: bool,
+    /// Also accept a report made with this version of a bundle, and hold it to that version's rules
+    #[arg(long, value_name = "FILE", requires = "policy")]
+    pub previous_bundle: Vec<PathBuf>,
+    #[command(flatten)]
+    pub compiling: Compiling,
 }
 
 #[derive(Subcommand)]

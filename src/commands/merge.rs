@@ -52,8 +52,8 @@ pub fn perform(arguments: &args::Merge) -> Exit {
         MergeFormat::Json => text::json(&merged),
         MergeFormat::Prometheus => prometheus::of_fleet(&merged, policy.as_deref().unwrap_or_default()),
     };
-    let mut shown = output::print(&render(arguments.outputs.format));
-    for ((format, _), file) in arguments.outputs.output.iter().zip(&written) {
+    let mut shown = output::print(&render(arguments.format));
+    for ((format, _), file) in arguments.output.iter().zip(&written) {
         shown = shown.and(file.write(render(*format).as_bytes()));
     }
     shown.map(|()| exit::code(merged.verdict))
@@ -74,7 +74,7 @@ fn destinations(arguments: &args::Merge) -> Result<Vec<Destination>, Error> {
     let bundles = auditing.compiling.bundles.bundle.iter().chain(&auditing.previous_bundle);
     let inputs = arguments.reports.iter().chain(&arguments.roster).chain(&auditing.policy).chain(bundles);
     let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
-    let files = || arguments.outputs.output.iter().map(|(_, file)| file.as_path());
+    let files = || arguments.output.iter().map(|(_, file)| file.as_path());
     destination::check_distinct(files(), &inputs)?;
     files().map(Destination::of_output).collect()
 }

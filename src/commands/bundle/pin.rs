@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use boundary::{Error, Probes, PublicKey, read_bundle, refuse, withdrawn};
+use boundary::{Error, Probes, PublicKey, files, read_bundle, refuse, withdrawn};
 use boundary_registry::Reference;
 use boundary_runtime::bundle::{self, Bundle};
 use semver::Version;
@@ -17,7 +17,7 @@ use crate::destination::Destination;
 use crate::exit::{Exit, done};
 use crate::lock::{Lock, Pin};
 use crate::output::text::{self, plain};
-use crate::{cache, keys, output};
+use crate::{keys, output};
 
 /// A verified download, and the pin that it would get.
 struct Candidate {
@@ -58,7 +58,7 @@ fn commit(mut lock: Lock, candidates: &[Candidate], trust_flags: &[PathBuf]) -> 
     let mut out = String::new();
     for candidate in candidates {
         let (name, pin) = (candidate.name(), &candidate.pin);
-        cache::store(pin, &candidate.remote.bytes)?;
+        files::replace(&pin.cache_file()?, &candidate.remote.bytes)?;
         if !trust_flags.is_empty() {
             let file = keys::trust_for(name, &candidate.key)?;
             line_to!(out, "trusted {} for {name} alone; to undo that, remove {}", pin.signer, file.display());
@@ -96,7 +96,7 @@ pub fn fetch(pinning: &Pinning) -> Exit {
     let downloads = downloads.into_iter().collect::<Result<Vec<_>, Error>>()?;
     let mut out = String::new();
     for ((name, pin), bytes) in lock.bundles.iter().zip(&downloads) {
-        cache::store(pin, bytes)?;
+        files::replace(&pin.cache_file()?, bytes)?;
         line_to!(out, "fetched {name} {} ({})", plain(&pin.version), pin.digest);
     }
     done(&out)
@@ -196,7 +196,7 @@ fn successor(name: &str, old: &Pin, arguments: &Update) -> Result<Candidate, Err
 /// Only to be compared with, so the pin's digest is proof enough: its signer may no longer be trusted.
 fn pinned_bundle(name: &str, pin: &Pin) -> Option<Bundle> {
     let is_pinned = |bundle: &Bundle| pin.is_of(name, bundle);
-    let cached = || read_bundle(&cache::file(pin).ok().filter(|file| file.is_file())?).ok()?.open_unverified().ok();
+    let cached = || read_bundle(&pin.cache_file().ok().filter(|file| file.is_file())?).ok()?.open_unverified().ok();
     let published = || {
         let reference = remote::reference(&pin.reference).ok()?.beside(&pin.manifest).ok()?;
         Remote::pull(&reference).ok()?.sealed.open_unverified().ok()

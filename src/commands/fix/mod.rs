@@ -10,7 +10,7 @@ use boundary_compiler::Expected;
 use boundary_launchers::agent::{Gap, Need};
 use boundary_report::Status;
 
-use crate::args::{self, DEFAULT_SPEC};
+use crate::args::{self, DEFAULT_SPEC, DEFAULT_SPECS};
 use crate::exit::{Exit, UNKNOWN, VIOLATED};
 use crate::keys;
 use crate::needs::Needs;
@@ -32,8 +32,7 @@ struct Search<'a> {
 }
 
 pub fn perform(arguments: &args::Fix) -> Exit {
-    let written =
-        [DEFAULT_SPEC, "boundary.yaml", "boundary.yml"].map(PathBuf::from).into_iter().find(|it| it.is_file());
+    let written = DEFAULT_SPECS.map(PathBuf::from).into_iter().find(|it| it.is_file());
     let spec = arguments.spec.clone().or(written).unwrap_or(PRESET.into());
     let (probes, agent) = (arguments.compiling.bundles.load_for(&spec)?, boundary::coding_agent(&arguments.agent)?);
     let mut search = Search { arguments, spec, probes, needs: Needs::of(&agent)?, agent, opened: Vec::new() };
