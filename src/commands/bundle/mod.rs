@@ -1,8 +1,7 @@
-//! `boundary bundle`.
+//! `boundary bundle`, and what a publisher does with it.
 
 mod notices;
 mod pin;
-mod publish;
 mod remote;
 mod review;
 
@@ -11,12 +10,13 @@ use std::path::{Path, PathBuf};
 
 use boundary::{Error, PrivateKey, Probes, Spec, files, read_bundle, refuse, withdrawn};
 use boundary_compiler::Manifest;
-use boundary_runtime::bundle::{EXPANDED_BYTES, Sealed};
+use boundary_runtime::bundle::{EXPANDED_BYTES, FILE_BYTES, MEDIA_TYPE, Sealed};
 
 use crate::destination::{self, Destination};
 use crate::exit::{Exit, done};
-use crate::output::text;
+use crate::output::text::plain;
 use crate::{args, keys};
+use remote::Remote;
 
 pub fn perform(command: &args::Bundle) -> Exit {
     match command {
@@ -35,11 +35,11 @@ pub fn perform(command: &args::Bundle) -> Exit {
             let (manifest, digest) = (&bundle.contents.manifest, &bundle.contents.digests[0]);
             let signed =
                 format!("{} {} ({digest}) is signed by {}", manifest.name, manifest.version, bundle.signers.join(", "));
-            done(&(text::plain(&signed) + "\n"))
+            done(&(plain(&signed) + "\n"))
         }
-        args::Bundle::Push { file, reference } => publish::push(file, reference),
+        args::Bundle::Push { file, reference } => push(file, reference),
         args::Bundle::Withdraw { reference, reason, key } => {
-            publish::withdraw(reference, reason, &publishers_key(key.as_deref())?)
+            withdraw(reference, reason, &publishers_key(key.as_deref())?)
         }
         args::Bundle::Add { reference, pinning } => pin::add(reference, pinning),
         args::Bundle::Fetch(pinning) => pin::fetch(pinning),
@@ -64,9 +64,9 @@ fn pack(directory: &Path, out: &Path) -> Exit {
     for name in manifest.kinds_with_component().map(|kind| &kind.component) {
         components.insert(name.clone(), files::read(&directory.join(name), EXPANDED_BYTES as usize)?);
     }
-    let listed =
-        Some(directory.join("policies")).filter(|policies| policies.exists()).map(|policies| files::list(&policies));
-    for file in listed.transpose()?.unwrap_or_default() {
+    let listed = directory.join("policies");
+    let listed = if listed.exists() { files::list(&listed)? } else { Vec::new() };
+    for file in listed {
         policies.insert(file.file_name().unwrap_or_default().to_string_lossy().into_owned(), files::read_text(&file)?);
     }
     let bytes = Sealed::pack(&manifest, &components, &policies).map_err(Error::file("pack", directory))?.to_bytes();
@@ -94,4 +94,35 @@ fn inspect(file: &Path, trust: &[PathBuf]) -> Exit {
     let opened = if trust.is_empty() { sealed.open_unverified() } else { sealed.open(&keys::public(trust)?) };
     let bundle = opened.map_err(Error::bundle(file))?;
     done(&review::describe(&sealed, &bundle)?)
+}
+
+fn push(file: &Path, reference: &str) -> Exit {
+    let reference = remote::reference(reference)?;
+    match reference.tag() {
+        None => refuse!("a bundle is pushed to a tag, and not to a digest"),
+        Some(tag) if tag == notices::TAG => refuse!("the tag `{tag}` is kept for notices of withdrawal"),
+        Some(_) => {}
+    }
+    let bytes = files::read(file, FILE_BYTES)?;
+    let sealed = Sealed::parse(&bytes).map_err(Error::bundle(file))?;
+    if !sealed.is_signed() {
+        refuse!("{} is unsigned, so nobody could use it; run `boundary bundle sign` first", file.display());
+    }
+    let manifest = sealed.open_unverified().map_err(Error::bundle(file))?.contents.manifest;
+    let pushed = boundary_registry::push(&reference, MEDIA_TYPE, &format!("{}.bundle", manifest.name), &bytes);
+    let digest = pushed.map_err(|cause| remote::failure("push", &reference, &cause))?;
+    done(&format!("pushed {} {} as {reference}@{digest}\n", manifest.name, plain(&manifest.version)))
+}
+
+fn withdraw(reference: &str, reason: &str, key: &PrivateKey) -> Exit {
+    let reference = remote::reference(reference)?;
+    let remote = Remote::pull(&reference)?;
+    // A new key may withdraw what a lost one signed.
+    let contents = remote.sealed.open_unverified().map_err(Error::bundle(&remote.name))?.contents;
+    if remote.open(&[key.public()]).is_err() {
+        note!("warning: this key did not sign the bundle, so only those who trust it too will heed the notice");
+    }
+    notices::publish(&reference, &contents, reason, key)?;
+    let manifest = &contents.manifest;
+    done(&format!("withdrew {} {} ({})\n", manifest.name, plain(&manifest.version), contents.digests[0]))
 }

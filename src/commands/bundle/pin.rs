@@ -35,7 +35,7 @@ impl Candidate {
         let key = trusted.iter().find(|key| bundle.signers.iter().any(|signer| signer == key.id()));
         let key = key.expect("a trusted key has signed it").clone();
         let mut probes = Probes::builtin();
-        probes.add(remote.name(), bundle.clone())?;
+        probes.add(&remote.name, bundle.clone())?;
         probes.runtime()?;
         let pin = Pin {
             version: bundle.contents.manifest.version.clone(),
@@ -205,8 +205,6 @@ fn pinned_bundle(name: &str, pin: &Pin) -> Option<Bundle> {
 }
 
 fn is_newer(new: &str, old: &str) -> bool {
-    match (Version::parse(new), Version::parse(old)) {
-        (Ok(new), Ok(old)) => new.cmp_precedence(&old).is_gt(),
-        _ => false,
-    }
+    let (Ok(new), Ok(old)) = (Version::parse(new), Version::parse(old)) else { return false };
+    new.cmp_precedence(&old).is_gt()
 }

@@ -1,6 +1,6 @@
 //! Bundles in a registry.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use boundary::{Error, PublicKey};
 use boundary_registry::{self as registry, Reference};
@@ -8,7 +8,8 @@ use boundary_runtime::bundle::{Bundle, FILE_BYTES, MEDIA_TYPE, Sealed};
 
 /// A download that nothing vouches for yet.
 pub struct Remote {
-    reference: String,
+    /// What messages call it.
+    pub name: PathBuf,
     pub manifest: String,
     pub bytes: Vec<u8>,
     pub sealed: Sealed,
@@ -28,17 +29,12 @@ impl Remote {
     pub fn pull(reference: &Reference) -> Result<Self, Error> {
         let pulled = registry::pull(reference, MEDIA_TYPE, FILE_BYTES);
         let pulled = pulled.map_err(|cause| failure("pull", reference, &cause))?;
-        let reference = reference.to_string();
-        let sealed = Sealed::parse(&pulled.bytes).map_err(Error::bundle(Path::new(&reference)))?;
-        Ok(Self { reference, manifest: pulled.manifest, bytes: pulled.bytes, sealed })
-    }
-
-    /// What messages call it.
-    pub fn name(&self) -> &Path {
-        Path::new(&self.reference)
+        let name = PathBuf::from(reference.to_string());
+        let sealed = Sealed::parse(&pulled.bytes).map_err(Error::bundle(&name))?;
+        Ok(Self { name, manifest: pulled.manifest, bytes: pulled.bytes, sealed })
     }
 
     pub fn open(&self, trusted: &[PublicKey]) -> Result<Bundle, Error> {
-        self.sealed.open(trusted).map_err(Error::bundle(self.name()))
+        self.sealed.open(trusted).map_err(Error::bundle(&self.name))
     }
 }
