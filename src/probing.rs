@@ -4,10 +4,6 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use boundary::{Error, Finished, Gate, Probes, Sandbox, Spec, Start, refuse};
-use boundary_compiler::write::{Rule, Syntax};
-use boundary_compiler::{Phase, TargetType};
-use boundary_report::merge::Digest;
-use boundary_report::{Report, pieces};
 use boundary_signing::PrivateKey;
 
 use crate::outlets::Outlets;
@@ -31,7 +27,6 @@ impl<'a> Probing<'a> {
             refuse!("--log-safe is for a report that is printed, so it needs `--report -`");
         }
         let key_source = keys::Source::find(arguments.key.as_deref());
-
         Ok((Self { arguments, probes, key_source, key: OnceCell::new() }, spec))
     }
 
@@ -59,17 +54,10 @@ impl<'a> Probing<'a> {
         gate.run_id = arguments.run_id.clone().unwrap_or(gate.run_id);
         gate.labels = arguments.label.iter().cloned().collect();
         gate.settle = arguments.settle.unwrap_or_default();
-
         gate.key_files = self.key_source.files();
         gate.other_inputs = arguments.compiling.bundles.trust.iter().filter(|file| file.exists()).cloned().collect();
         gate.state_directory = arguments.state.state_dir.clone().or(gate.state_directory);
         Ok(gate)
-    }
-
-    /// With `--log-safe`, the lines of a signed summary of the report.
-    pub fn summary(&self, report: Report) -> Option<String> {
-        let key = self.key.get().filter(|_| self.arguments.log_safe)?;
-        Some(pieces::split(&Digest::of(report).sign(key)))
     }
 }
 
@@ -85,25 +73,4 @@ pub fn with_progress<T>(gate: Gate<'_>, work: impl FnOnce(Gate<'_>) -> T) -> T {
 /// For a process that is about to end, which freeing each check's strings would only delay.
 pub fn leave(finished: Finished) {
     std::mem::forget(finished);
-}
-
-/// A `deny` of each of the bundles' kinds that needs no target. `survey` and `init` add these to a preset.
-pub fn bundles_rules(probes: &Probes) -> Vec<Rule> {
-    let kinds = probes.catalog().bundles()[1..].iter().flat_map(|bundle| &bundle.manifest.kinds);
-    let standing_alone = kinds.filter(|kind| {
-        let has_targets = kind.target == TargetType::None || !kind.defaults.is_empty() || !kind.always.is_empty();
-        has_targets && kind.surface.phase() == Phase::Gate && kind.options.values().all(|option| !option.required)
-    });
-    standing_alone.map(|kind| Rule::new("deny", (kind.surface, &kind.name), Vec::new())).collect()
-}
-
-/// A gate for a spec that is no file: what it uses, its variables, and the bundles' rules.
-pub fn survey_gate<'a>(
-    launching: &args::Launching,
-    probes: &'a Probes,
-    uses: &[String],
-    variables: &[(&str, String)],
-) -> Result<Gate<'a>, Error> {
-    let text = Syntax::Kdl.header("survey", uses, variables) + &Syntax::Kdl.blocks(&bundles_rules(probes));
-    Gate::new(Spec::from_text("the survey", &text, probes)?, probes, launching.sandbox()?)
 }

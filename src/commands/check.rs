@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use boundary::Error;
+use boundary_report::merge::Digest;
+use boundary_report::pieces;
 
 use crate::args;
 use crate::exit::{self, Exit};
@@ -14,6 +16,7 @@ const SUMMARY_DELAY: Duration = Duration::from_secs(30);
 
 struct Round {
     code: u8,
+    /// With `--log-safe`, the lines of a signed summary of the report.
     summary: Option<String>,
 }
 
@@ -49,5 +52,6 @@ fn once(arguments: &args::Probing, is_last: bool) -> Result<Round, Error> {
         probing::leave(finished);
         return Ok(Round { code, summary: None });
     }
-    Ok(Round { code, summary: probing.summary(finished.report) })
+    let key = outlets.key.filter(|_| arguments.log_safe);
+    Ok(Round { code, summary: key.map(|key| pieces::split(&Digest::of(finished.report).sign(key))) })
 }

@@ -43,12 +43,9 @@ fn describe(run: &Recovered) -> String {
         (_, false) => format!("open: {}", run.obstacle),
         (None, true) => format!("closed: run {} is forgotten", run.run_id),
         (Some(record), true) => {
-            let closed = format!("closed: run {} of {} is {}", run.run_id, run.spec, record.cleanup);
-            if record.survivors.is_empty() {
-                closed
-            } else {
-                format!("{closed}; killed {}", text::some(&record.survivors, 8))
-            }
+            let killed = if record.survivors.is_empty() { "" } else { "; killed " };
+            let survivors = text::some(&record.survivors, 8);
+            format!("closed: run {} of {} is {}{killed}{survivors}", run.run_id, run.spec, record.cleanup)
         }
     }
 }

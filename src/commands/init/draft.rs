@@ -18,9 +18,6 @@ const OPENING: &str =
 const THE_SPEC: &str = "$boundary.spec";
 
 pub struct Draft {
-    uses: Vec<String>,
-    /// The workspace, if the worker starts outside the directory that it can write.
-    variables: Vec<(&'static str, String)>,
     pub rules: Vec<Rule>,
     /// The lines of a comment for each thing that still fails.
     pub problems: Vec<Vec<String>>,
@@ -28,11 +25,11 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn of(uses: Vec<String>, variables: Vec<(&'static str, String)>, report: &Report) -> Self {
+    pub fn of(report: &Report) -> Self {
         if let Some(bare) = causes::of(report).iter().find(|cause| cause.opening == Opening::NoSandbox) {
             let fixes = fixes::closing(bare, report).into_iter().map(|fix| format!("  fix: {fix}"));
             let problem = std::iter::once(format!("FAILS: {}", bare.headline())).chain(fixes).collect();
-            return Self { uses, variables, rules: Vec::new(), problems: vec![problem], is_spec_writable: false };
+            return Self { rules: Vec::new(), problems: vec![problem], is_spec_writable: false };
         }
         let homes = boundary_host::whole_homes();
         let (offered, ordinary): (Vec<&Reach>, Vec<&Reach>) =
@@ -40,16 +37,13 @@ impl Draft {
         let offers = offered.iter().filter_map(|reach| offer(reach, report));
         let needed = ordinary.iter().filter(|reach| !is_implied(reach, &ordinary));
         let problems = report.results.iter().filter(|result| result.is_problem());
-        let (of_spec, others): (Vec<&CheckResult>, Vec<&CheckResult>) =
+        let (of_spec, mut others): (Vec<&CheckResult>, Vec<&CheckResult>) =
             problems.partition(|result| result.target == THE_SPEC);
         let waivers: Vec<Rule> = others.iter().filter_map(|result| agents_waiver(result, report)).collect();
-        let others: Vec<&CheckResult> =
-            others.into_iter().filter(|result| agents_waiver(result, report).is_none()).collect();
+        others.retain(|result| agents_waiver(result, report).is_none());
         let groups = summary::group(&others);
         let comments = groups.iter().map(|group| comment(group, report, &ordinary));
         Self {
-            uses,
-            variables,
             rules: needed.filter_map(|reach| rule(reach, report)).chain(offers).chain(waivers).collect(),
             problems: comments.filter(|lines| !lines.is_empty()).collect(),
             is_spec_writable: of_spec.iter().any(|result| result.is_breach()),
@@ -57,8 +51,8 @@ impl Draft {
     }
 
     /// `denials` come before its own rules.
-    pub fn text(&self, syntax: Syntax, denials: Vec<Rule>) -> String {
-        let mut text = syntax.comment(OPENING) + &syntax.header("my-agent", &self.uses, &self.variables);
+    pub fn text(&self, syntax: Syntax, header: &str, denials: Vec<Rule>) -> String {
+        let mut text = syntax.comment(OPENING) + header;
         text += &syntax.blocks(&[denials, self.rules.clone()].concat());
         for lines in &self.problems {
             text.push('\n');

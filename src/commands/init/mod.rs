@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use boundary::{Error, Probes, files, refuse};
 use boundary_compiler::write::Syntax;
 
+use super::survey;
+use crate::args;
 use crate::exit::Exit;
 use crate::output::text::{count, plain};
-use crate::{args, probing};
 use draft::Draft;
 
 const KEEP_IT_SAFE: &str = "Keep it where the agent cannot write it: under --via, the preset checks that.";
@@ -33,7 +34,7 @@ pub fn perform(
         Some(Syntax::Kdl) if yaml => refuse!("--yaml needs a file that does not end in .kdl"),
         named => named.unwrap_or(if yaml { Syntax::Yaml } else { Syntax::Kdl }),
     };
-    let denials = probing::bundles_rules(&probes);
+    let denials = survey::bundles_rules(&probes);
     let Some(flag) = launching.flag() else {
         let template = match syntax {
             Syntax::Kdl => include_str!("../../../specs/templates/new.kdl"),
@@ -46,8 +47,18 @@ pub fn perform(
     if file.symlink_metadata().is_ok() {
         refuse!("{name} already exists, and is never overwritten");
     }
-    let draft = survey(launching, &probes, preset, &file)?;
-    files::create(&file, draft.text(syntax, denials).as_bytes(), 0o666)?;
+
+    let uses = [preset];
+    let mut report = survey::look(launching, &probes, &uses, &[], Some(&file))?;
+    let workspace = draft::better_workspace(&report).map(|path| ("workspace", path));
+    // Another workspace changes what the preset declares.
+    if workspace.is_some() {
+        report = survey::look(launching, &probes, &uses, workspace.as_slice(), Some(&file))?;
+    }
+    report.cuts().for_each(|cut| note!("note: {}", plain(cut)));
+    let draft = Draft::of(&report);
+    let header = syntax.header("my-agent", &uses, workspace.as_slice());
+    files::create(&file, draft.text(syntax, &header, denials).as_bytes(), 0o666)?;
     super::done(&account(&draft, &name, &flag))
 }
 
@@ -65,23 +76,6 @@ fn full_name(preset: &str, probes: &Probes) -> Result<String, Error> {
             bundle.policy_names().collect::<Vec<_>>().join(", ")
         ),
     }
-}
-
-fn survey(launching: &args::Launching, probes: &Probes, preset: String, file: &Path) -> Result<Draft, Error> {
-    let uses = vec![preset];
-    let look = |variables: &[(&str, String)]| {
-        let mut gate = probing::survey_gate(launching, probes, &uses, variables)?;
-        gate.other_inputs.push(file.into());
-        probing::with_progress(gate, |gate| gate.check()).map(|finished| finished.report)
-    };
-    let mut report = look(&[])?;
-    let variables: Vec<_> = draft::better_workspace(&report).map(|path| ("workspace", path)).into_iter().collect();
-    // Another workspace changes what the preset declares.
-    if !variables.is_empty() {
-        report = look(&variables)?;
-    }
-    report.cuts().for_each(|cut| note!("note: {}", plain(cut)));
-    Ok(Draft::of(uses, variables, &report))
 }
 
 fn account(draft: &Draft, file: &str, flag: &str) -> String {

@@ -64,8 +64,7 @@ pub fn perform(arguments: &args::Scan) -> Exit {
         SurveyFormat::Html => scan::html(&scanned),
     };
     let stream = if arguments.report.as_deref() == Some(Path::new("-")) { Stream::Stderr } else { Stream::Stdout };
-    let shown = render(arguments.format, stream.style());
-    stream.print(&shown)?;
+    stream.print(&render(arguments.format, stream.style()))?;
     for ((format, _), file) in arguments.output.iter().zip(&outputs) {
         file.write(render(*format, Style::PLAIN).as_bytes())?;
     }
@@ -96,10 +95,8 @@ impl Scanner<'_> {
                 progress.show(&format!("checking {}", names.join(", ")));
                 std::thread::sleep(Duration::from_millis(50));
             }
-            checks
-                .into_iter()
-                .map(|check| check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
+            let ended = checks.into_iter().map(|check| check.join());
+            ended.map(|checked| checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
         })
     }
 
@@ -114,20 +111,20 @@ impl Scanner<'_> {
 
     /// Under the preset, and then again with what the agent needs in order to work, if it has any of that.
     fn check_agent(&self, subject: &Subject, sandbox: &Sandbox, agent: &CodingAgent) -> Result<Checked, Error> {
-        let mut finished = self.gate(&subject.name, sandbox, &[], &[])?;
+        let mut finished = self.gate(&subject.name, sandbox, None, &[])?;
         let needs = Needs::of(agent)?;
         let is_needed = |rule: &Rule| needs.cover(&pattern::unescape(&rule.targets[0]), rule.kind == "write");
         let mut rules = ordinary_rules(&finished.report);
         rules.retain(|rule| rule.surface != Surface::Filesystem || is_needed(rule));
         if !rules.is_empty() {
-            finished = self.gate(&subject.name, sandbox, &[], &rules)?;
+            finished = self.gate(&subject.name, sandbox, None, &rules)?;
         }
         Ok(Checked { finished, next: format!("boundary fix {}", subject.flag) })
     }
 
     /// With none of the host's files declared, and then again with those mounts that prove to be the project's.
     fn check_container(&self, subject: &Subject, sandbox: &Sandbox) -> Result<Checked, Error> {
-        let mut finished = self.gate(&subject.name, sandbox, &[("workspace", NO_WORKSPACE.into())], &[])?;
+        let mut finished = self.gate(&subject.name, sandbox, Some(NO_WORKSPACE), &[])?;
         let mounts = self.projects_mounts(&finished.report);
         let written = mounts.iter().find(|mount| mount.kind == ReachKind::Write);
         let workspace = written.map_or_else(|| NO_WORKSPACE.to_owned(), |mount| ordinary::target(mount));
@@ -139,7 +136,7 @@ impl Scanner<'_> {
             rules.push(Rule::new("allow", (Surface::Filesystem, kind), vec![ordinary::target(mount)]));
         }
         if workspace != NO_WORKSPACE || !rules.is_empty() {
-            finished = self.gate(&subject.name, sandbox, &[("workspace", workspace.clone())], &rules)?;
+            finished = self.gate(&subject.name, sandbox, Some(&workspace), &rules)?;
         }
         let variable = shlex::try_quote(&workspace).unwrap_or_default();
         Ok(Checked { finished, next: format!("boundary check {PRESET} {} --var workspace={variable}", subject.flag) })
@@ -153,14 +150,9 @@ impl Scanner<'_> {
         mounts
     }
 
-    fn gate(
-        &self,
-        name: &str,
-        sandbox: &Sandbox,
-        variables: &[(&str, String)],
-        rules: &[Rule],
-    ) -> Result<Finished, Error> {
-        let text = Syntax::Kdl.header(name, &[PRESET.into()], variables) + &Syntax::Kdl.blocks(rules);
+    fn gate(&self, name: &str, sandbox: &Sandbox, workspace: Option<&str>, rules: &[Rule]) -> Result<Finished, Error> {
+        let variable = workspace.map(|path| ("workspace", path.to_owned()));
+        let text = Syntax::Kdl.header(name, &[PRESET.into()], variable.as_slice()) + &Syntax::Kdl.blocks(rules);
         let sandbox = Sandbox { timeout: self.arguments.timeout, ..sandbox.clone() };
         let mut gate = Gate::new(Spec::from_text("the scan", &text, &self.probes)?, &self.probes, sandbox)?;
         gate.key = self.key.as_ref();
@@ -191,7 +183,7 @@ impl Scanner<'_> {
 
 /// Those that `init` would write, less any that opens the network.
 fn ordinary_rules(report: &Report) -> Vec<Rule> {
-    let mut rules = Draft::of(Vec::new(), Vec::new(), report).rules;
+    let mut rules = Draft::of(report).rules;
     rules.retain(|rule| rule.surface != Surface::Network);
     rules
 }
