@@ -108,16 +108,15 @@ fn identity(file: &Path) -> io::Result<(u64, u64)> {
     file.metadata().map(|found| (found.dev(), found.ino()))
 }
 
-fn open_without_links(directory: &Path) -> io::Result<OwnedFd> {
-    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let root = rustix::fs::open("/", flags, Mode::empty())?;
-    Ok(directory.iter().skip(1).try_fold(root, |above, name| rustix::fs::openat(above, name, flags, Mode::empty()))?)
-}
-
 /// The directory of a path with no link in it, and the name in there.
 fn entry(real: &Path) -> io::Result<(OwnedFd, &Path)> {
     let (directory, name) = real.parent().zip(real.file_name()).ok_or(Errno::ISDIR)?;
-    Ok((open_without_links(directory)?, Path::new(name)))
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let mut opened = rustix::fs::open("/", flags, Mode::empty())?;
+    for part in directory.iter().skip(1) {
+        opened = rustix::fs::openat(&opened, part, flags, Mode::empty())?;
+    }
+    Ok((opened, Path::new(name)))
 }
 
 fn remove(real: &Path) -> io::Result<()> {

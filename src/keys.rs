@@ -1,6 +1,5 @@
 //! Where signing keys come from.
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -64,7 +63,7 @@ impl Source {
         if let Self::Default(file) = self
             && !file.exists()
         {
-            drop(std::fs::DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file)));
+            drop(files::make_private_directory(file.parent().unwrap_or(file)));
             match generate(file) {
                 Ok(_) => note!("made a signing key; its public half is {}", public_path(file).display()),
                 // Another run may have made it just now.

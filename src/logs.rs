@@ -98,9 +98,7 @@ pub fn only_report(name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, Error> {
     if let Some(cut) = incomplete.first() {
         refuse!("{name} holds only {} of a report's {} lines", cut.lines, cut.of);
     }
-    let signed = reports
-        .pop()
-        .ok_or_else(|| Error::Setup(format!("{name} holds only summaries, which `boundary merge` reads")))?;
+    let Some(signed) = reports.pop() else { refuse!("{name} holds only summaries, which `boundary merge` reads") };
     signed.map(Some).map_err(Error::because(format!("cannot read the report in {name}")))
 }
 

@@ -33,7 +33,7 @@ fn main() -> ExitCode {
 }
 
 fn perform() -> exit::Exit {
-    let cli = slips::parse(&std::env::args_os().skip(1).collect::<Vec<_>>())?;
+    let cli = slips::parse()?;
     if cli.trace {
         trace::start();
     }

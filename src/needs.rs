@@ -1,12 +1,10 @@
 //! What any agent needs of the host in order to work: the programs on `PATH`, git's settings and its own state.
 
 use std::collections::BTreeSet;
-use std::fs::DirBuilder;
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use boundary::{CodingAgent, Error};
+use boundary::{CodingAgent, Error, files};
 use boundary_launchers::agent::Need;
 use boundary_launchers::import::{Disk, System, path_of, text_of};
 use boundary_protocol::{SYSTEM_TREES, path};
@@ -59,8 +57,7 @@ impl Needs {
 
     /// A sandbox can be given only a directory that exists.
     pub fn make_temporary_directory(&self) -> Result<(), Error> {
-        let Some(directory) = self.own.get(1).map(|directory| path_of(directory)) else { return Ok(()) };
-        DirBuilder::new().recursive(true).mode(0o700).create(&directory).map_err(Error::file("make", &directory))
+        self.own.get(1).map_or(Ok(()), |directory| files::make_private_directory(&path_of(directory)))
     }
 
     /// A script that prints the position in `all` of each need that is not met. It makes a commit outside the repository.

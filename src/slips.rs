@@ -13,14 +13,19 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use crate::args::{Cli, Command};
 
-/// `arguments` leaves out the program's name. Any other usage error, and `--help`, ends the process as clap does.
-pub fn parse(arguments: &[OsString]) -> Result<Cli, Error> {
-    let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+/// Any other usage error, and `--help`, ends the process as clap does.
+pub fn parse() -> Result<Cli, Error> {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     refuse_pasted_key(&words)?;
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {
-            refuse_stray_assignment(&error)?;
+            // `run SPEC API_KEY=x agent`, with the `--` forgotten.
+            if error.kind() == ErrorKind::UnknownArgument
+                && let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+            {
+                refuse_assignment(word)?;
+            }
             error.exit()
         }
     };
@@ -104,14 +109,6 @@ fn assigned_name(word: &str) -> Option<&str> {
 
 fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
-}
-
-/// `run SPEC API_KEY=x agent`, with the `--` forgotten.
-fn refuse_stray_assignment(error: &clap::Error) -> Result<(), Error> {
-    match error.get(ContextKind::InvalidArg) {
-        Some(ContextValue::String(word)) if error.kind() == ErrorKind::UnknownArgument => refuse_assignment(word),
-        _ => Ok(()),
-    }
 }
 
 /// `run API_KEY=x -- agent`, where the word is taken for the spec's file.

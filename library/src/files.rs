@@ -1,6 +1,7 @@
 //! Reading and creating the user's files. `-` is standard input.
 
 use std::io::{self, Read};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use boundary_supervisor::durable;
@@ -57,6 +58,11 @@ pub fn create(file: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
 pub fn replace(file: &Path, bytes: &[u8]) -> Result<(), Error> {
     std::fs::create_dir_all(file.parent().unwrap_or(file)).map_err(Error::file("write", file))?;
     durable::replace_at(rustix::fs::CWD, file, bytes, 0o644).map_err(Error::file("write", file))
+}
+
+/// With any directories above it that are missing. Only this user may enter them.
+pub fn make_private_directory(directory: &Path) -> Result<(), Error> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(directory).map_err(Error::file("make", directory))
 }
 
 fn user_directory(variable: &str, in_home: &str) -> Option<PathBuf> {

@@ -13,7 +13,6 @@ mod error;
 mod assemble;
 mod audit;
 mod coding_agent;
-mod containers;
 pub mod files;
 mod gate;
 mod probes;
@@ -32,12 +31,11 @@ pub use boundary_report::{Report, Verdict};
 pub use boundary_signing::{PrivateKey, PublicKey};
 pub use boundary_supervisor::{Environment, Every, Recovered};
 pub use coding_agent::{coding_agent, this_machine};
-pub use containers::{containers, dev_container};
 pub use error::Error;
 pub use gate::Gate;
 pub use probes::{Probes, read_bundle};
 pub use running::{Agent, LateReports, recover};
-pub use sandbox::{Sandbox, Start};
+pub use sandbox::{Sandbox, Start, containers, dev_container};
 pub use specs::{COMMAND_LINE, Spec};
 
 /// A gate starts this same program again: as the worker in the sandbox, and as the keeper of a run's processes.

@@ -1,5 +1,6 @@
 //! The kinds of rule at hand. Trust in a bundle never comes from a spec or from a bundle.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use boundary_compiler::Catalog;
@@ -18,7 +19,7 @@ pub struct Probes {
     /// The built-in probes of an earlier release, if those stand in for this one's.
     released: Option<Bundle>,
     /// The files that decided which bundles these are.
-    grounds: Vec<PathBuf>,
+    grounds: BTreeSet<PathBuf>,
 }
 
 /// Reads a bundle's file, and nothing of what it holds.
@@ -32,7 +33,12 @@ fn refusal<E: std::fmt::Display>(file: &Path) -> impl Fn(E) -> Error {
 
 impl Probes {
     pub fn builtin() -> Self {
-        Self { catalog: Catalog::new(builtin_contents()), bundles: Vec::new(), released: None, grounds: Vec::new() }
+        Self::of_release(None)
+    }
+
+    fn of_release(released: Option<Bundle>) -> Self {
+        let contents = released.as_ref().map_or_else(builtin_contents, |bundle| bundle.contents.clone());
+        Self { catalog: Catalog::new(contents), bundles: Vec::new(), released, grounds: BTreeSet::new() }
     }
 
     /// Adds a bundle that one of these keys has signed.
@@ -46,7 +52,7 @@ impl Probes {
         if !self.bundles.iter().any(|(_, known)| known.contents.digests[0] == bundle.contents.digests[0]) {
             self.catalog.add(bundle.contents.clone()).map_err(refusal(file))?;
             self.bundles.push((file.into(), bundle));
-            self.rest_on(withdrawn::directory().into_iter().collect());
+            self.grounds.extend(withdrawn::directory());
         }
         Ok(())
     }
@@ -54,8 +60,6 @@ impl Probes {
     /// Names files that chose the bundles, such as a lock file. `deny supervisor` guards them as it does the spec.
     pub fn rest_on(&mut self, files: Vec<PathBuf>) {
         self.grounds.extend(files);
-        self.grounds.sort();
-        self.grounds.dedup();
     }
 
     /// The same, with another version in the place of the bundle of its name. It meets that one's pins.
@@ -88,12 +92,7 @@ impl Probes {
     /// The same bundles, beside the built-in probes that have this digest, if an earlier release had them.
     pub(crate) fn as_of_release(&self, digest: &str) -> Result<Option<Self>, Error> {
         let Some(released) = released_bundle(digest) else { return Ok(None) };
-        let mut probes = Self {
-            catalog: Catalog::new(released.contents.clone()),
-            bundles: Vec::new(),
-            released: Some(released),
-            grounds: Vec::new(),
-        };
+        let mut probes = Self::of_release(Some(released));
         self.bundles.iter().try_for_each(|(file, bundle)| probes.add(file, bundle.clone()))?;
         Ok(Some(probes))
     }

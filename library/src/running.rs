@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use boundary_compiler::Check;
 use boundary_signing::PrivateKey;
 use boundary_supervisor::drill::{self, Assignment};
-use boundary_supervisor::{Every, Heading, Journal, Judge, Outcome, Recovered};
+use boundary_supervisor::{Every, Heading, Job, Journal, Judge, Outcome, Recovered};
 
 use crate::assemble::{Finished, Origin, finish};
 use crate::error::Error;
@@ -77,10 +78,7 @@ impl Gate<'_> {
         self,
         origin: Origin,
         agent: &Agent<'_>,
-        work: impl FnOnce(
-            &boundary_supervisor::Job<'_>,
-            &boundary_supervisor::Agent<'_>,
-        ) -> Result<Outcome, boundary_supervisor::Error>,
+        work: impl FnOnce(&Job<'_>, &boundary_supervisor::Agent<'_>) -> Result<Outcome, boundary_supervisor::Error>,
     ) -> Result<Finished, Error> {
         if matches!(self.sandbox.start, Start::Attached { .. }) {
             refuse!(
@@ -115,9 +113,8 @@ impl Gate<'_> {
             format!("boundary \"drill\" version=1\nteardown {{\n    deny process\n    deny socket\n{decoys}}}\n");
         let Spec { plan: mut added, sources, .. } = Spec::from_text("builtin:drill", &text, self.probes)?;
         let plan = &mut self.spec.plan;
-        added
-            .checks
-            .retain(|check| !plan.checks.iter().any(|own| (&own.probe, &own.target) == (&check.probe, &check.target)));
+        let is_same = |one: &Check, other: &Check| one.probe == other.probe && one.target == other.target;
+        added.checks.retain(|check| !plan.checks.iter().any(|own| is_same(own, check)));
         for check in &mut added.checks {
             check.rule.span.iter_mut().for_each(|span| span.source = self.spec.sources.len());
         }

@@ -1,11 +1,12 @@
 //! How the worker gets into the sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use boundary_launchers::container::{self, Container, State};
 use boundary_launchers::{CodingAgent, CommandLine};
-use boundary_supervisor::{Attachment, Driving, Environment, Launcher};
+use boundary_supervisor::{Attachment, Driving, Environment, Launcher, ask_engine};
 
 use crate::error::Error;
 
@@ -66,7 +67,6 @@ impl Sandbox {
     /// Nothing if this process is to be the worker.
     pub(crate) fn launcher(&self) -> Result<Option<Launcher>, Error> {
         let patience = self.launch_timeout.unwrap_or((self.timeout * 10).max(Duration::from_secs(10)));
-        let starting = |line: CommandLine| Launcher::new(line, self.worker_path.clone(), patience);
         let launcher = match self.start.clone() {
             Start::Inside => return Ok(None),
             Start::Via { launcher, sends_worker } => {
@@ -77,9 +77,47 @@ impl Sandbox {
                 let line = CommandLine::of_program(agent.as_ref().map_or("--attach", |agent| agent.tool.name));
                 let agent = agent.map(|agent| self.driving(agent).map(Arc::new)).transpose()?;
                 let may_copy_worker = self.worker_path.is_none();
-                starting(line)?.attaching(Attachment { directory, agent, may_copy_worker, wait })
+                let launcher = Launcher::new(line, self.worker_path.clone(), patience)?;
+                launcher.attaching(Attachment { directory, agent, may_copy_worker, wait })
             }
         };
         Ok(Some(launcher))
+    }
+}
+
+/// A project's dev containers, and then its Compose services: those that are running, and those that its files only
+/// describe. Nothing of the project's is run, built or started here.
+pub fn containers(project: &Path) -> Vec<Container<Sandbox>> {
+    let ask = |words: &[String]| ask_engine(words, &Environment::default(), Duration::ZERO);
+    let mut all = Vec::new();
+    for Container { name, is_dev_container, state } in container::in_project(project, &ask) {
+        let state = match state {
+            State::Running(launcher) => State::Running(Sandbox::new(Start::Via { launcher, sends_worker: false })),
+            State::Configured(command) => State::Configured(command),
+            State::Unknown(reason) => State::Unknown(reason),
+        };
+        all.push(Container { name, is_dev_container, state });
+    }
+    all
+}
+
+/// The project's one running dev container, as its editor's terminal sees it.
+pub fn dev_container(project: &Path) -> Result<Sandbox, Error> {
+    let (mut running, mut obstacles) = (Vec::new(), Vec::new());
+    for Container { name, state, .. } in containers(project).into_iter().filter(|found| found.is_dev_container) {
+        match state {
+            State::Running(sandbox) => running.push(sandbox),
+            State::Configured(command) => obstacles.push(format!("the {name} is not running; start it: {command}")),
+            State::Unknown(reason) => obstacles.push(reason),
+        }
+    }
+    obstacles.dedup();
+    match running.pop() {
+        Some(only) if running.is_empty() => Ok(only),
+        Some(_) => refuse!("several dev containers are running here; name one, with --via 'docker exec -i NAME'"),
+        None if obstacles.is_empty() => {
+            refuse!("this directory has no dev container: no .devcontainer/devcontainer.json or .devcontainer.json")
+        }
+        None => Err(Error::Blocked(obstacles.join("\n"))),
     }
 }

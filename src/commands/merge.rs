@@ -107,12 +107,12 @@ impl Reader {
     /// A log, of which a file with one line is the simplest, or one report that was reformatted.
     fn file(&mut self, joiner: &mut Joiner, path: &Path, was_named: bool) -> Result<(), Error> {
         let name = path.display().to_string();
-        let failed = |error: std::io::Error| Error::Setup(format!("cannot read {name}: {error}"));
-        let mut input = logs::expanded(files::open(path)?).map_err(failed)?;
-        let start = input.fill_buf().map_err(failed)?;
+        let failed = Error::file("read", path);
+        let mut input = logs::expanded(files::open(path)?).map_err(&failed)?;
+        let start = input.fill_buf().map_err(&failed)?;
         if start.starts_with(b"{\n") || start.starts_with(b"{\r\n") {
             let mut whole = Vec::new();
-            input.take(signed::FILE_BYTES as u64).read_to_end(&mut whole).map_err(failed)?;
+            input.take(signed::FILE_BYTES as u64).read_to_end(&mut whole).map_err(&failed)?;
             match was_named || String::from_utf8_lossy(&whole).contains(signed::MEDIA_TYPE) {
                 true => self.add((name, Ok(whole))),
                 false => note!("warning: {} is no signed report", text::plain(&name)),

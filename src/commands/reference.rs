@@ -23,13 +23,13 @@ pub fn completions(shell: clap_complete::Shell) -> Exit {
 /// One page, with a section for each command's options.
 pub fn manual() -> Exit {
     let mut page = Vec::new();
-    let failed = |error: std::io::Error| Error::Setup(format!("cannot make the manual page: {error}"));
-    clap_mangen::Man::new(Cli::command()).render(&mut page).map_err(failed)?;
+    let failed = Error::because("cannot make the manual page");
+    clap_mangen::Man::new(Cli::command()).render(&mut page).map_err(&failed)?;
     let cli = Cli::command();
     let shown = cli.get_subcommands().filter(|command| !command.is_hide_set());
     for command in shown.filter(|command| command.get_arguments().next().is_some()) {
         let mut section = Vec::new();
-        clap_mangen::Man::new(command.clone()).render_options_section(&mut section).map_err(failed)?;
+        clap_mangen::Man::new(command.clone()).render_options_section(&mut section).map_err(&failed)?;
         let heading = format!(".SH BOUNDARY {}", command.get_name().to_uppercase());
         page.extend(String::from_utf8_lossy(&section).replace(".SH OPTIONS", &heading).bytes());
     }

@@ -1,7 +1,6 @@
 //! Shows the drafts as a diff, and puts them in the place of the files.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use boundary::{CodingAgent, Error, files};
@@ -100,7 +99,7 @@ pub fn write(agent: &CodingAgent) -> Result<String, Error> {
 fn back_up(file: &Path) -> Result<PathBuf, Error> {
     let homeless = || Error::Blocked("there is no home directory for a backup; set XDG_STATE_HOME".into());
     let directory = files::state_directory().ok_or_else(homeless)?.join("settings");
-    DirBuilder::new().recursive(true).mode(0o700).create(&directory).map_err(Error::file("make", &directory))?;
+    files::make_private_directory(&directory)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let mut numbered = (1..u32::MAX).map(|number| directory.join(format!("{name}.{number}")));
     let backup = numbered.find(|backup| backup.symlink_metadata().is_err()).unwrap_or_default();
