@@ -27,6 +27,7 @@ impl<'a> Probing<'a> {
             refuse!("--log-safe is for a report that is printed, so it needs `--report -`");
         }
         let key_source = keys::Source::find(arguments.key.as_deref());
+
         Ok((Self { arguments, probes, key_source, key: OnceCell::new() }, spec))
     }
 
@@ -54,6 +55,7 @@ impl<'a> Probing<'a> {
         gate.run_id = arguments.run_id.clone().unwrap_or(gate.run_id);
         gate.labels = arguments.label.iter().cloned().collect();
         gate.settle = arguments.settle.unwrap_or_default();
+
         gate.key_files = self.key_source.files();
         gate.other_inputs = arguments.compiling.bundles.trust.iter().filter(|file| file.exists()).cloned().collect();
         gate.state_directory = arguments.state.state_dir.clone().or(gate.state_directory);

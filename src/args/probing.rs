@@ -77,13 +77,13 @@ pub struct Bundles {
 impl Compiling {
     /// The default spec may be YAML instead.
     pub fn spec(&self, file: &Path, probes: &Probes) -> Result<Spec, Error> {
-        if file != Path::new(DEFAULT_SPEC) {
+        if file != Path::new(DEFAULT_SPEC) || file.exists() {
             return Spec::load(file, &self.var, probes);
         }
-        let Some(found) = DEFAULT_SPECS.map(Path::new).into_iter().find(|file| file.exists()) else {
+        let Some(other) = DEFAULT_SPECS.into_iter().skip(1).map(Path::new).find(|other| other.exists()) else {
             refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`")
         };
-        Spec::load(found, &self.var, probes)
+        Spec::load(other, &self.var, probes)
     }
 }
 

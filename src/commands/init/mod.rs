@@ -50,6 +50,7 @@ pub fn perform(
 
     let uses = [preset];
     let mut report = survey::look(launching, &probes, &uses, &[], Some(&file))?;
+    // The worker may start outside the directory that it can write.
     let workspace = draft::better_workspace(&report).map(|path| ("workspace", path));
     // Another workspace changes what the preset declares.
     if workspace.is_some() {
