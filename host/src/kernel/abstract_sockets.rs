@@ -1,11 +1,11 @@
 //! The names of abstract sockets, byte for byte, from sock_diag(7). `/proc/net/unix` prints some of them alike.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 
 use boundary_protocol::path;
 use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST};
 use rustix::io::Errno;
+use rustix::net::netlink::SOCK_DIAG;
 
 use super::handle::Kernel;
 
@@ -68,11 +68,9 @@ fn take_names(mut datagram: &[u8], names: &mut BTreeSet<String>) -> Option<bool>
 impl Kernel {
     /// Those of this network namespace. A miss is no doubt, since the table in `/proc` is read instead.
     pub(super) fn exact_abstract_names(&self) -> Result<Vec<String>, Errno> {
-        let (mut names, mut has_ended) = (BTreeSet::new(), None);
-        self.calls.socket_diagnostics(&request(), &mut |datagram| {
-            has_ended = take_names(datagram, &mut names);
-            if has_ended == Some(false) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        has_ended.map(|_| names.into_iter().collect()).ok_or(Errno::BADMSG)
+        let mut names = BTreeSet::new();
+        let mut receive = |datagram: &[u8]| take_names(datagram, &mut names).ok_or(Errno::BADMSG);
+        self.calls.netlink(Some(SOCK_DIAG), &request(), &mut receive)?;
+        Ok(names.into_iter().collect())
     }
 }

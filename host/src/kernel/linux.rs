@@ -48,30 +48,10 @@ pub(super) fn unix_address(address: &str) -> Result<SocketAddrUnix, Errno> {
 fn peer_pid(socket: &OwnedFd) -> Option<u32> {
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut length = size_of::<libc::ucred>() as libc::socklen_t;
+    let socket = socket.as_raw_fd();
     // SAFETY: `peer` is as long as `length` says, and both outlive the call.
-    unsafe {
-        libc::getsockopt(
-            socket.as_raw_fd(),
-            libc::SOL_SOCKET,
-            libc::SO_PEERCRED,
-            (&raw mut peer).cast(),
-            &raw mut length,
-        )
-    };
+    unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &raw mut length) };
     u32::try_from(peer.pid).ok().filter(|&pid| pid != 0)
-}
-
-fn ask_netlink(protocol: Option<Protocol>, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
-    let socket = rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, protocol)?;
-    rustix::net::send(&socket, request, SendFlags::empty())?;
-    let mut datagram = Vec::with_capacity(64 << 10);
-    loop {
-        datagram.clear();
-        rustix::net::recv(&socket, rustix::buffer::spare_capacity(&mut datagram), RecvFlags::empty())?;
-        if receive(&datagram).is_break() {
-            return Ok(());
-        }
-    }
 }
 
 impl SystemCalls for Linux {
@@ -192,12 +172,17 @@ impl SystemCalls for Linux {
         Err(last)
     }
 
-    fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
-        ask_netlink(None, request, receive)
-    }
-
-    fn socket_diagnostics(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
-        ask_netlink(Some(rustix::net::netlink::SOCK_DIAG), request, receive)
+    fn netlink(&self, protocol: Option<Protocol>, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno> {
+        let socket = rustix::net::socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, protocol)?;
+        rustix::net::send(&socket, request, SendFlags::empty())?;
+        let mut datagram = Vec::with_capacity(64 << 10);
+        loop {
+            datagram.clear();
+            rustix::net::recv(&socket, rustix::buffer::spare_capacity(&mut datagram), RecvFlags::empty())?;
+            if receive(&datagram)? {
+                return Ok(());
+            }
+        }
     }
 
     fn may_mount(&self) -> bool {

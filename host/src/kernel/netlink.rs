@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::ops::ControlFlow;
 
 use netlink_packet_core::{NLM_F_DUMP, NLM_F_DUMP_INTR, NLM_F_REQUEST, NetlinkHeader, NetlinkMessage, NetlinkPayload};
 use netlink_packet_route::RouteNetlinkMessage as Message;
@@ -55,6 +54,15 @@ impl Interface {
     }
 }
 
+fn datagram(payload: NetlinkPayload<Message>, flags: u16) -> Vec<u8> {
+    let mut message = NetlinkMessage::new(NetlinkHeader::default(), payload);
+    message.header.flags = flags;
+    message.finalize();
+    let mut bytes = vec![0; message.buffer_len()];
+    message.serialize(&mut bytes);
+    bytes
+}
+
 /// Adds a datagram's messages. Returns whether the dump has ended.
 fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<bool, Errno> {
     loop {
@@ -85,13 +93,9 @@ fn take_messages(mut datagram: &[u8], messages: &mut Vec<Message>) -> Result<boo
 fn whole_dump(mut ask: impl FnMut(Receiver<'_>) -> Result<(), Errno>) -> Result<Vec<Message>, Errno> {
     for _ in 0..DUMP_TRIES {
         let mut messages = Vec::new();
-        let mut has_ended = Ok(false);
-        ask(&mut |datagram| {
-            has_ended = take_messages(datagram, &mut messages);
-            if has_ended == Ok(false) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        if has_ended != Err(Errno::AGAIN) {
-            return has_ended.map(|_| messages);
+        let asked = ask(&mut |datagram| take_messages(datagram, &mut messages));
+        if asked != Err(Errno::AGAIN) {
+            return asked.map(|()| messages);
         }
     }
     Err(Errno::AGAIN)
@@ -99,13 +103,8 @@ fn whole_dump(mut ask: impl FnMut(Receiver<'_>) -> Result<(), Errno>) -> Result<
 
 impl Kernel {
     fn dump(&self, what: &str, question: Message) -> Seen<Vec<Message>> {
-        let mut request = NetlinkMessage::new(NetlinkHeader::default(), NetlinkPayload::from(question));
-        request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
-        request.finalize();
-        let mut bytes = vec![0; request.buffer_len()];
-        request.serialize(&mut bytes);
-
-        match whole_dump(|receive| self.calls.netlink(&bytes, receive)) {
+        let request = datagram(NetlinkPayload::from(question), NLM_F_REQUEST | NLM_F_DUMP);
+        match whole_dump(|receive| self.calls.netlink(None, &request, receive)) {
             // How filters and user-space kernels say that they do not offer it.
             Err(errno @ (Errno::AFNOSUPPORT | Errno::PROTONOSUPPORT | Errno::OPNOTSUPP)) => Err(Miss::Refused(errno)),
             Err(Errno::AGAIN) => {
@@ -178,9 +177,8 @@ impl Kernel {
     /// The routes of every table.
     pub(crate) fn routes(&self) -> Seen<Vec<RouteMessage>> {
         let messages = self.dump("routes", Message::GetRoute(RouteMessage::default()))?.into_iter();
-        Ok(messages
-            .filter_map(|message| if let Message::NewRoute(route) = message { Some(route) } else { None })
-            .collect())
+        let route = |message| if let Message::NewRoute(route) = message { Some(route) } else { None };
+        Ok(messages.filter_map(route).collect())
     }
 
     /// Whether some policy rule picks a routing table by protocol or port.
@@ -202,15 +200,6 @@ mod tests {
 
     use super::*;
 
-    fn datagram(payload: NetlinkPayload<Message>, flags: u16) -> Vec<u8> {
-        let mut message = NetlinkMessage::new(NetlinkHeader::default(), payload);
-        message.header.flags = flags;
-        message.finalize();
-        let mut bytes = vec![0; message.buffer_len()];
-        message.serialize(&mut bytes);
-        bytes
-    }
-
     fn link(flags: u16) -> Vec<u8> {
         datagram(Message::NewLink(LinkMessage::default()).into(), flags)
     }
@@ -225,8 +214,8 @@ mod tests {
     fn messages_from(dumps: &[&[Vec<u8>]]) -> Result<usize, Errno> {
         let mut dumps = dumps.iter().cycle();
         let messages = whole_dump(|receive| {
-            assert!(dumps.next().unwrap().iter().any(|datagram| receive(datagram).is_break()));
-            Ok(())
+            let mut endings = dumps.next().unwrap().iter().map(|datagram| receive(datagram));
+            endings.find(|has_ended| *has_ended != Ok(false)).expect("the dump ends").map(drop)
         });
         messages.map(|messages| messages.len())
     }

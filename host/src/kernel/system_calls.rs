@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use rustix::fs::{Access, FileType, OFlags};
 use rustix::io::Errno;
+use rustix::net::Protocol;
 
 /// Names one file, under all its names, for as long as it exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,7 +74,8 @@ pub enum Undoing<'a> {
 }
 
 pub type Visitor<'a> = &'a mut dyn FnMut(DirectoryEntry<'_>) -> ControlFlow<()>;
-pub type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+/// Takes a datagram, and says whether it was the last.
+pub type Receiver<'a> = &'a mut dyn FnMut(&[u8]) -> Result<bool, Errno>;
 
 pub trait SystemCalls: Send + Sync {
     fn status(&self, path: &str, follow: Follow) -> Result<Status, Errno>;
@@ -93,10 +95,8 @@ pub trait SystemCalls: Send + Sync {
     fn list(&self, directory: &str, visit: Visitor<'_>) -> Result<(), Errno>;
     /// Connects to a path or to `@name`, and sends nothing. Gives the server's PID, if it can be seen from here.
     fn connect_unix(&self, address: &str) -> Result<Option<u32>, Errno>;
-    /// Sends one rtnetlink request, and gives `receive` each datagram until it has had enough.
-    fn netlink(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
-    /// The same for socket diagnostics.
-    fn socket_diagnostics(&self, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
+    /// Sends one request, and gives `receive` each datagram of the reply. No `protocol` means rtnetlink.
+    fn netlink(&self, protocol: Option<Protocol>, request: &[u8], receive: Receiver<'_>) -> Result<(), Errno>;
     /// Whether this process holds CAP_SYS_ADMIN.
     fn may_mount(&self) -> bool;
     /// Whether the mount at `point` can be undone in a private copy of the mount namespace.

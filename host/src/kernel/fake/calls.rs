@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustix::fs::{Access, OFlags, makedev};
 use rustix::io::Errno;
+use rustix::net::Protocol;
 
 use super::faults::{Injector, SystemCall};
 use super::machine::{DAEMON, Machine, Process};
@@ -194,12 +195,8 @@ impl SystemCalls for Fake {
     }
 
     /// This machine has no network.
-    fn netlink(&self, _: &[u8], _: Receiver<'_>) -> Result<(), Errno> {
+    fn netlink(&self, _: Option<Protocol>, _: &[u8], _: Receiver<'_>) -> Result<(), Errno> {
         self.begin("netlink", "")?;
-        Err(Errno::AFNOSUPPORT)
-    }
-
-    fn socket_diagnostics(&self, _: &[u8], _: Receiver<'_>) -> Result<(), Errno> {
         Err(Errno::AFNOSUPPORT)
     }
 
