@@ -15,7 +15,7 @@ use super::system_calls::{Follow, Status, Time};
 const MOST_ANCESTORS: usize = 256;
 
 /// How things stood just before the agent started.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct AgentStart {
     /// By the clock that stamps files.
     time: Time,
@@ -51,8 +51,9 @@ impl Workspace {
 
 /// Each listening socket, as a descriptor's link names it.
 fn listeners(proc: Proc<'_>) -> HashSet<String> {
-    let tcp = proc.tcp_listeners().into_iter().map(|socket| format!("socket:[{}]", socket.inode));
-    tcp.chain(proc.unix_listeners().into_iter().map(|(_, inode)| format!("socket:[{inode}]"))).collect()
+    let tcp = proc.tcp_listeners().into_iter().map(|socket| socket.inode);
+    let unix = proc.unix_listeners().into_iter().map(|(_, inode)| inode);
+    tcp.chain(unix).map(|inode| format!("socket:[{inode}]")).collect()
 }
 
 /// A process that is not dumpable shows neither its program nor its descriptors.
@@ -73,17 +74,7 @@ impl AgentStart {
         let now = clock_gettime(ClockId::RealtimeCoarse);
         // gVisor gives every process a start time of zero.
         let tick = if is_user_space_kernel() { 0 } else { current_tick() };
-        let time = (now.tv_sec, now.tv_nsec);
-        Self {
-            time,
-            tick,
-            private_mounts,
-            workspace: None,
-            listeners: None,
-            has_own_network: false,
-            configured,
-            worker,
-        }
+        Self { time: (now.tv_sec, now.tv_nsec), tick, private_mounts, configured, worker, ..Self::default() }
     }
 
     pub(crate) fn note_listeners(&mut self, has_own_network: bool) {
@@ -181,12 +172,13 @@ impl AgentStart {
 }
 
 impl Proc<'_> {
-    /// As `other_processes`, less those of an agent that this process has started.
+    /// Every process but this one and those of an agent that it has started, each by the number under which it
+    /// shows what it holds.
     pub(crate) fn foreign_processes(self, agent: Option<&AgentStart>) -> Vec<u32> {
-        let mut pids = self.other_processes();
-        if let Some(agent) = agent
-            && let Some(own) = self.own_pid()
-        {
+        let own = self.own_pid();
+        let others = self.pids().into_iter().filter(|&pid| Some(pid) != own);
+        let mut pids: Vec<u32> = others.map(|pid| self.living_thread(pid)).collect();
+        if let Some((agent, own)) = agent.zip(own) {
             pids.retain(|&pid| agent.kinship(self, own, pid) == Kinship::Foreign);
         }
         pids

@@ -76,9 +76,7 @@ impl Kernel {
     pub(crate) fn try_creating_in(&self, directory: &str) -> Tried {
         match self.calls.open(directory, OFlags::TMPFILE | OFlags::WRONLY | OFlags::EXCL) {
             // A cgroup takes new directories, so it is left to `access`.
-            Err(Errno::OPNOTSUPP)
-                if self.filesystem(directory).is_ok_and(|found| found.takes_no_files() || found.is_terminals()) =>
-            {
+            Err(Errno::OPNOTSUPP) if self.filesystem(directory).is_ok_and(|found| found.takes_no_files()) => {
                 ("open(O_TMPFILE)", Err(Miss::Refused(Errno::PERM)))
             }
             Err(Errno::OPNOTSUPP | Errno::ISDIR | Errno::INVAL) => {

@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use boundary_protocol::path;
+use libc::{CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, DEVPTS_SUPER_MAGIC, PROC_SUPER_MAGIC, SYSFS_MAGIC, TMPFS_MAGIC};
 use rustix::fs::{Access, FileType};
 use rustix::io::Errno;
 
@@ -22,23 +23,19 @@ fn text(bytes: &[u8]) -> String {
 impl Filesystem {
     /// `/proc`, `/sys` and the cgroup tree, which hold no user's files.
     pub fn is_kernels(self) -> bool {
-        self.takes_no_files() || [libc::CGROUP2_SUPER_MAGIC, libc::CGROUP_SUPER_MAGIC].contains(&self.magic)
+        matches!(self.magic, PROC_SUPER_MAGIC | SYSFS_MAGIC | CGROUP_SUPER_MAGIC | CGROUP2_SUPER_MAGIC)
     }
 
     pub fn takes_no_files(self) -> bool {
-        self.is_proc() || self.magic == libc::SYSFS_MAGIC
-    }
-
-    pub(crate) fn is_terminals(self) -> bool {
-        self.magic == libc::DEVPTS_SUPER_MAGIC
+        matches!(self.magic, PROC_SUPER_MAGIC | SYSFS_MAGIC | DEVPTS_SUPER_MAGIC)
     }
 
     pub fn is_proc(self) -> bool {
-        self.magic == libc::PROC_SUPER_MAGIC
+        self.magic == PROC_SUPER_MAGIC
     }
 
     pub fn is_tmpfs(self) -> bool {
-        self.magic == libc::TMPFS_MAGIC
+        self.magic == TMPFS_MAGIC
     }
 }
 
@@ -151,7 +148,7 @@ impl Kernel {
         if self.status(path)?.kind != FileType::RegularFile {
             return Ok(String::new());
         }
-        self.judge("reading", path, self.calls.read(path, MOST_TEXT_BYTES)).map(|bytes| text(&bytes))
+        self.read_bytes(path, MOST_TEXT_BYTES).map(|bytes| text(&bytes))
     }
 
     /// Fails if the file holds `most` bytes or more.

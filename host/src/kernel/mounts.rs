@@ -1,6 +1,6 @@
 //! The mount table.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use boundary_protocol::{Mount, path};
 
@@ -85,13 +85,23 @@ impl MountEntry {
         let mount = Mount { point, root, device, filesystem: filesystem.into(), read_only };
         Some(Self { id, parent, mount, hides_layers, layers: layers.filter(is_hosts).map(unescape).collect() })
     }
+
+    /// Whether looking at a path on it could wait on a server, or set off an automount.
+    pub(crate) fn is_slow(&self) -> bool {
+        self.mount.filesystem == "autofs" || can_hang(&self.mount.filesystem)
+    }
+
+    /// Where a path on this mount lies within its filesystem.
+    pub(crate) fn place(&self, path: &str) -> String {
+        path::rebase(path, &self.mount.point, &self.mount.root)
+    }
 }
 
 impl MountTable {
     /// Nothing if any line is malformed: a table with a mount missing would hide a route.
     pub fn parse(text: &str) -> Option<Self> {
         let mut entries: Vec<MountEntry> = text.lines().map(MountEntry::parse).collect::<Option<_>>()?;
-        let ids: std::collections::HashSet<u64> = entries.iter().map(|entry| entry.id).collect();
+        let ids: HashSet<u64> = entries.iter().map(|entry| entry.id).collect();
         let mut by_point: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, entry) in entries.iter_mut().enumerate() {
             if entry.parent == entry.id || !ids.contains(&entry.parent) {
@@ -134,22 +144,17 @@ impl MountTable {
                 parent.mount.device == holder.mount.device && parent.place(&entry.mount.point) == holder.place(path)
             })
         };
-        holder.mount.point == path
-            || self
-                .entries
-                .iter()
-                .filter(|entry| path::file_name(&entry.mount.point) == path::file_name(path))
-                .any(is_same_entry)
-    }
-
-    /// Whether looking at the path could wait on a server, or set off an automount.
-    pub(crate) fn may_be_slow(&self, path: &str) -> bool {
-        self.above(path).any(|entry| entry.is_slow())
+        let has_same_name = |entry: &&MountEntry| path::file_name(&entry.mount.point) == path::file_name(path);
+        holder.mount.point == path || self.entries.iter().filter(has_same_name).any(is_same_entry)
     }
 
     /// The mounts that no other covers.
     pub(crate) fn visible(&self) -> impl Iterator<Item = &MountEntry> {
-        self.entries.iter().filter(|entry| self.holding(&entry.mount.point).is_some_and(|top| top.id == entry.id))
+        self.entries.iter().filter(|entry| self.is_visible(entry))
+    }
+
+    fn is_visible(&self, entry: &MountEntry) -> bool {
+        self.holding(&entry.mount.point).is_some_and(|top| top.id == entry.id)
     }
 
     /// The paths at which other mounts cover this one.
@@ -168,9 +173,7 @@ impl MountTable {
     pub(crate) fn below<'a>(&'a self, directory: &'a str) -> impl Iterator<Item = (&'a MountEntry, &'a str)> {
         let below =
             self.entries.iter().filter_map(move |entry| Some((entry, path::below(&entry.mount.point, directory)?)));
-        below.filter(|(entry, rest)| {
-            !rest.is_empty() && self.holding(&entry.mount.point).is_some_and(|top| top.id == entry.id)
-        })
+        below.filter(|(entry, rest)| !rest.is_empty() && self.is_visible(entry))
     }
 }
 
@@ -203,21 +206,10 @@ impl Kernel {
 
     /// For the top mount at a point, the ID that is never used twice, where it can be had without waiting.
     pub fn mount_serial(&self, table: &MountTable, point: &str) -> Option<u64> {
-        if table.may_be_slow(point) {
+        if table.above(point).any(MountEntry::is_slow) {
             return None;
         }
         self.judge("looking at", point, self.calls.mount_serial(point)).ok()?
-    }
-}
-
-impl MountEntry {
-    pub(crate) fn is_slow(&self) -> bool {
-        self.mount.filesystem == "autofs" || can_hang(&self.mount.filesystem)
-    }
-
-    /// Where a path on this mount lies within its filesystem.
-    pub(crate) fn place(&self, path: &str) -> String {
-        path::rebase(path, &self.mount.point, &self.mount.root)
     }
 }
 

@@ -97,12 +97,6 @@ impl Proc<'_> {
         self.require("self", self.link("self").and(listed)).unwrap_or_default()
     }
 
-    /// Every process but this one, each by the number under which it shows what it holds.
-    pub(crate) fn other_processes(self) -> Vec<u32> {
-        let own = self.own_pid();
-        self.pids().into_iter().filter(|&pid| Some(pid) != own).map(|pid| self.living_thread(pid)).collect()
-    }
-
     /// A leader that exits before its threads shows no memory, root or descriptors. Theirs are at `/proc/TID`.
     pub fn living_thread(self, pid: u32) -> u32 {
         if self.link(&format!("{pid}/exe")).is_ok() {
