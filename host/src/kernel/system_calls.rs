@@ -6,9 +6,10 @@ use std::ops::ControlFlow;
 use rustix::fs::{Access, FileType, OFlags};
 use rustix::io::Errno;
 use rustix::net::Protocol;
+use serde::{Deserialize, Serialize};
 
 /// Names one file, under all its names, for as long as it exists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileId {
     pub device: u64,
     pub inode: u64,

@@ -11,9 +11,9 @@ use serde::Serialize;
 use super::decoder::{Decoder, keep_last};
 use super::frames::{Kind, VERSION, marker};
 use super::line;
-use super::opening::{self, Hello, Pipe};
+use super::opening::{self, Hello, pipe_of};
 use super::seal::{KEY_BYTES, Seal};
-use crate::kernel::{poll, random_bytes};
+use crate::kernel::{FileId, poll, random_bytes};
 use crate::session::Session;
 
 /// Writes queue, so a descriptor may or may not block. The default is a channel that has ended.
@@ -60,12 +60,12 @@ impl Channel {
     }
 
     pub fn greet(&mut self, hello: Hello<Session>) {
-        self.outbox = opening::hello_line(&Hello { pipe: self.input.as_ref().and_then(Pipe::of), ..hello });
+        self.outbox = opening::hello_line(&Hello { pipe: self.input.as_ref().and_then(pipe_of), ..hello });
     }
 
     /// For the worker: says which release this is. `pipe` is the one from which the supervisor reads.
-    pub(crate) fn answer_greeting(&mut self, pipe: Option<Pipe>) {
-        self.is_direct = pipe.is_some() && pipe == self.output.as_ref().and_then(Pipe::of);
+    pub(crate) fn answer_greeting(&mut self, pipe: Option<FileId>) {
+        self.is_direct = pipe.is_some() && pipe == self.output.as_ref().and_then(pipe_of);
         self.send(Kind::Version, VERSION.as_bytes());
     }
 
@@ -178,9 +178,8 @@ impl Channel {
     /// What to wait for before `pump`.
     pub fn watched(&self) -> Vec<(BorrowedFd<'_>, PollFlags)> {
         let readers = self.input.iter().chain(&self.errors).map(|descriptor| (descriptor.as_fd(), PollFlags::IN));
-        readers
-            .chain(self.output().filter(|_| !self.outbox.is_empty()).map(|output| (output, PollFlags::OUT)))
-            .collect()
+        let writer = self.output().filter(|_| self.has_queued()).map(|output| (output, PollFlags::OUT));
+        readers.chain(writer).collect()
     }
 
     /// Moves what bytes can move now. Returns whether any came in.

@@ -35,21 +35,9 @@ pub enum Garbled {
     Forged,
 }
 
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $case:ident = $byte:literal),* $(,)?) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[repr(u8)]
-        pub enum Kind { $($(#[$doc])* $case = $byte),* }
-
-        impl Kind {
-            pub(super) fn of(byte: u8) -> Option<Self> {
-                match byte { $($byte => Some(Self::$case),)* _ => None }
-            }
-        }
-    };
-}
-
-kinds! {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum_macros::FromRepr)]
+#[repr(u8)]
+pub enum Kind {
     /// The worker's release, as text. Always its first frame.
     Version = b'V',
     Ready = b'R',

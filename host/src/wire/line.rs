@@ -27,7 +27,7 @@ impl<'a> Line<'a> {
     pub fn parse(text: &'a [u8]) -> Result<Self, Garbled> {
         // Some platforms end each line with a carriage return.
         let (&kind, rest) = text.trim_ascii_end().split_first().ok_or(Garbled::Malformed)?;
-        let kind = Kind::of(kind).ok_or(Garbled::UnknownKind)?;
+        let kind = Kind::from_repr(kind).ok_or(Garbled::UnknownKind)?;
         let mut fields = rest.splitn(3, |&byte| byte == b':');
         let remaining = fields.next().and_then(number).ok_or(Garbled::Malformed)?;
         if remaining > FRAME_BYTES {

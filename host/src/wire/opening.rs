@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use boundary_protocol::hex;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::random_bytes;
+use crate::kernel::{FileId, random_bytes};
 use crate::session::Session;
 
 /// These fields keep their meaning in every release, so that a mismatch can be reported.
@@ -15,7 +15,7 @@ pub struct Hello<S> {
     pub from_worker: String,
     pub session: S,
     /// The one from which the supervisor reads.
-    pub(crate) pipe: Option<Pipe>,
+    pub(crate) pipe: Option<FileId>,
 }
 
 impl Hello<Session> {
@@ -29,19 +29,11 @@ pub(super) fn nonce() -> std::io::Result<String> {
 }
 
 /// Names a pipe. Both of its ends give the same name.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pipe {
-    device: u64,
-    inode: u64,
-}
-
-impl Pipe {
-    // This is no evidence. If it fails, the agent's output only goes the slower way.
-    #[allow(clippy::disallowed_methods)]
-    pub fn of(descriptor: &OwnedFd) -> Option<Self> {
-        let status = rustix::fs::fstat(descriptor).ok()?;
-        Some(Self { device: status.st_dev, inode: status.st_ino })
-    }
+// This is no evidence. If it fails, the agent's output only goes the slower way.
+#[allow(clippy::disallowed_methods)]
+pub(super) fn pipe_of(descriptor: &OwnedFd) -> Option<FileId> {
+    let status = rustix::fs::fstat(descriptor).ok()?;
+    Some(FileId { device: status.st_dev, inode: status.st_ino })
 }
 
 /// The first line, in ASCII.
