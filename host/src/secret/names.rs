@@ -3,7 +3,7 @@
 use boundary_protocol::{ENDPOINT_VARIABLES, SecretSort, is_path_variable};
 
 use super::shapes::by_shape;
-use super::values::{is_location, is_number, is_stand_in, looks_chosen, pieces};
+use super::values::{is_among, is_location, is_number, is_stand_in, looks_chosen, pieces};
 
 /// Also at the end of a longer word, as in `PGPASSWORD`.
 const PASSWORDS: [&str; 4] = ["password", "passwd", "passphrase", "sshpass"];
@@ -24,10 +24,6 @@ const HARMLESS_NAMES: &str = "_ BROWSER COLORFGBG COLORTERM COLUMNS DEBIAN_FRONT
     MAIL MANPAGER MOTD_SHOWN NO_PROXY OLDPWD PAGER PATH PS1 PS2 PS4 PWD SHELL SSH_CLIENT SSH_CONNECTION SUDO_USER TERM \
     TERM_PROGRAM TERM_PROGRAM_VERSION TMUX_PANE TZ USER USERNAME VISUAL WAYLAND_DISPLAY WSL_DISTRO_NAME XMODIFIERS";
 const HARMLESS_STARTS: [&str; 5] = ["GNOME_", "GTK_", "LC_", "QT_", "XDG_"];
-
-pub fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
-}
 
 /// In lower case. `_`, `-`, `.`, a digit and a capital after a small letter each part two words.
 fn words(name: &str) -> Vec<String> {

@@ -5,29 +5,17 @@ use boundary_protocol::placeholder;
 const SWITCHES: [&str; 14] =
     ["", "0", "1", "true", "false", "yes", "no", "on", "off", "enabled", "disabled", "none", "null", "undefined"];
 /// Words that say of a value that it stands for another.
-const STOCK_WORDS: [&str; 16] = [
-    "change",
-    "changeme",
-    "dummy",
-    "example",
-    "fake",
-    "fixme",
-    "notset",
-    "placeholder",
-    "redacted",
-    "replace",
-    "replaceme",
-    "sample",
-    "todo",
-    "unset",
-    "unused",
-    "your",
-];
+const STOCK_WORDS: &str = "change changeme dummy example fake fixme notset placeholder redacted replace replaceme \
+    sample todo unset unused your";
 /// What else a made-up value such as `your-api-key-here` may be made of, beside the words of its own name.
 const FILLERS: &str =
     "a access api ant auth goes here it key me not only pass password real secret sk test this token value with";
 const TOP_DIRECTORIES: &str = " Users app bin code data dev etc gnu go home lib lib64 media mnt nix opt proc root run sbin snap src srv sys tmp usr var work workspace workspaces";
 const LONGEST_WORD: usize = 12;
+
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}
 
 /// A switch, a sample, or a placeholder that says so.
 pub fn is_stand_in(name: &str, value: &str) -> bool {
@@ -35,15 +23,15 @@ pub fn is_stand_in(name: &str, value: &str) -> bool {
     let words = || lower.split(['-', '_', ' ', '.']);
     let own_name = name.to_ascii_lowercase();
     let is_filler = |word: &str| FILLERS.split(' ').chain(own_name.split('_')).any(|known| known == word);
-    let is_stock = words().any(|word| STOCK_WORDS.contains(&word))
-        && words().all(|word| STOCK_WORDS.contains(&word) || is_filler(word));
+    let is_stock = |word: &str| is_among(STOCK_WORDS, word);
+    let is_made_up = words().any(is_stock) && words().all(|word| is_stock(word) || is_filler(word));
     let is_blanked = lower.len() >= 3 && lower.bytes().all(|byte| b"x*.-_".contains(&byte));
     SWITCHES.contains(&&*lower)
         || value.eq_ignore_ascii_case(name)
         || placeholder::is_known(value)
-        || is_stock
-// As in AWS's documentation.
-|| value.trim_end_matches("KEY").ends_with("EXAMPLE")
+        || is_made_up
+        // As in AWS's documentation.
+        || value.trim_end_matches("KEY").ends_with("EXAMPLE")
         || is_blanked
         || is_reference(value)
 }
