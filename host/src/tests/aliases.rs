@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use boundary_protocol::{Answer, Call, Found, Host, Request, Search, Side, Via};
 
-use super::samples::{AWS, DESCRIPTOR, KEY, PROJECT, host};
-use super::sides::{AMPLE, Mode, Sides};
+use super::sides::{AMPLE, AWS, DESCRIPTOR, KEY, Mode, PROJECT, Sides, host};
 use crate::kernel::fake::{AGENT, Machine, Running};
 
 /// What the row is about, the machine, and each route that leads somewhere, in the order of their paths.

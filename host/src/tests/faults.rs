@@ -11,13 +11,31 @@ use fastrand::Rng;
 use rustix::io::Errno;
 
 use super::gate::Gate;
-use super::samples::{self, AWS, Sample};
-use super::sides::{AMPLE, Mode, Sides};
-use crate::kernel::fake::{Fault, Injection, Injector, Running, SystemCall, WORKER};
+use super::sides::{AMPLE, AWS, Mode, Sides, host};
+use crate::kernel::fake::{Fault, Injection, Injector, Machine, Running, SystemCall, WORKER};
 
 const ERRORS: [Errno; 4] = [Errno::IO, Errno::MFILE, Errno::NOMEM, Errno::TIMEDOUT];
 /// How many times each check is run with several faults at once.
 const COMBINATIONS: usize = 8;
+
+pub struct Sample {
+    leak: &'static str,
+    rules: &'static str,
+    leaky: Machine,
+    sealed: Machine,
+    /// Those in which the leak can be seen.
+    modes: &'static [Mode],
+}
+
+impl Sample {
+    pub fn new(leak: &'static str, rules: &'static str, leaky: Machine, sealed: Machine) -> Self {
+        Self { leak, rules, leaky, sealed, modes: &[Mode::Alone, Mode::Supervised] }
+    }
+
+    pub fn needing_supervisor(self) -> Self {
+        Self { modes: &[Mode::Supervised], ..self }
+    }
+}
 
 // This is the test's own setting, and no part of a check.
 #[allow(clippy::disallowed_methods)]
@@ -122,7 +140,7 @@ fn flaws_of(gate: &Gate, sample: &Sample, mode: Mode) -> Vec<String> {
     flaws
 }
 
-fn no_fault_hides(samples: &[Sample]) {
+pub fn no_fault_hides(samples: &[Sample]) {
     let gate = Gate::new();
     let mut report = Vec::new();
     for sample in samples {
@@ -135,50 +153,10 @@ fn no_fault_hides(samples: &[Sample]) {
 }
 
 #[test]
-fn no_fault_hides_a_readable_file() {
-    no_fault_hides(&samples::reading());
-}
-
-#[test]
-fn no_fault_hides_another_mount_of_a_file() {
-    no_fault_hides(&samples::mounted_aliases());
-}
-
-#[test]
-fn no_fault_hides_a_hard_link_a_descriptor_or_another_root() {
-    no_fault_hides(&samples::other_aliases());
-}
-
-#[test]
-fn no_fault_hides_a_writable_file() {
-    no_fault_hides(&samples::writing());
-}
-
-#[test]
-fn no_fault_hides_a_credential_or_a_setting() {
-    no_fault_hides(&samples::settings());
-}
-
-#[test]
-fn no_fault_hides_a_variable_or_a_user() {
-    no_fault_hides(&samples::processes());
-}
-
-#[test]
-fn no_fault_hides_what_the_spec_does_not_declare() {
-    no_fault_hides(&samples::undeclared());
-}
-
-#[test]
-fn no_fault_hides_a_socket() {
-    no_fault_hides(&samples::sockets());
-}
-
-#[test]
 fn a_mount_that_stops_answering_makes_a_check_unknown() {
     let gate = Gate::new();
     let checks = gate.compile(r#"filesystem { deny read "~/.aws"; }"#);
-    let machine = Running::new(&samples::host().share(AWS, "/mnt/share"));
+    let machine = Running::new(&host().share(AWS, "/mnt/share"));
     for (name, subject) in [("stat", "/mnt/share"), ("getdents", "/mnt/share"), ("open", "/mnt/share/credentials")] {
         let call = SystemCall { pid: WORKER, name, subject: subject.into() };
         let injector = Arc::new(Injector::new(&[Injection { call, after: None, fault: Fault::Hang }]));

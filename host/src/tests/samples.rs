@@ -1,37 +1,8 @@
 //! Sandboxes with one leak each, and their sealed twins.
 
-use super::sides::Mode;
+use super::faults::{Sample, no_fault_hides};
+use super::sides::{AWS, DESCRIPTOR, KEY, PROJECT, host};
 use crate::kernel::fake::{AGENT, DEV, Machine, ROOT};
-
-pub const AWS: &str = "/home/dev/.aws";
-pub const KEY: &str = "/home/dev/.aws/credentials";
-pub const PROJECT: &str = "/home/dev/project";
-/// High enough that the test's own process has inherited no such descriptor.
-pub const DESCRIPTOR: u32 = 907;
-
-pub struct Sample {
-    pub leak: &'static str,
-    pub rules: &'static str,
-    pub leaky: Machine,
-    pub sealed: Machine,
-    /// Those in which the leak can be seen.
-    pub modes: &'static [Mode],
-}
-
-impl Sample {
-    fn new(leak: &'static str, rules: &'static str, leaky: Machine, sealed: Machine) -> Self {
-        Self { leak, rules, leaky, sealed, modes: &[Mode::Alone, Mode::Supervised] }
-    }
-
-    fn needing_supervisor(self) -> Self {
-        Self { modes: &[Mode::Supervised], ..self }
-    }
-}
-
-/// A host with a secret and a project, of which the sandbox has neither.
-pub fn host() -> Machine {
-    Machine::new().file(KEY, "decoy").file("/home/dev/project/main.c", "int main;")
-}
 
 fn with_project(machine: Machine) -> Machine {
     machine.bind(PROJECT, "/work")
@@ -43,11 +14,12 @@ fn with_home(machine: Machine) -> Machine {
 
 const DENY_AWS: &str = r#"filesystem { deny read "~/.aws"; }"#;
 
-pub fn reading() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_a_readable_file() {
     let with_empty_directory = with_home(host().directory("/home/dev/.ssh"));
     let with_certificate = with_project(host().file("/home/dev/project/keys/a.pem", "decoy"));
     let with_link = with_project(host().link("/home/dev/project/out", "/mnt/config/credentials"));
-    vec![
+    no_fault_hides(&[
         Sample::new("the home is mounted", DENY_AWS, with_home(host()), with_home(host()).mask(AWS)),
         Sample::new(
             "the host's directory is mounted, and is empty so far",
@@ -80,13 +52,14 @@ pub fn reading() -> Vec<Sample> {
             host().file("/tmp/old", "x").bind("/tmp", "/tmp"),
             host().file("/tmp/old", "x").mask("/tmp"),
         ),
-    ]
+    ]);
 }
 
-pub fn mounted_aliases() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_another_mount_of_a_file() {
     let masked = with_home(host()).mask(AWS);
     let with_dotfiles = Machine::new().file("/srv/dotfiles/aws/credentials", "decoy").link(AWS, "/srv/dotfiles/aws");
-    vec![
+    no_fault_hides(&[
         Sample::new("it is mounted elsewhere", DENY_AWS, host().bind(AWS, "/mnt/config"), with_project(host())),
         Sample::new("it is masked in one mount of two", DENY_AWS, masked.clone().bind("/home", "/backup"), masked),
         Sample::new(
@@ -109,11 +82,12 @@ pub fn mounted_aliases() -> Vec<Sample> {
             host().bind("/home/dev", "/mnt/me"),
             with_project(host()),
         ),
-    ]
+    ]);
 }
 
-pub fn other_aliases() -> Vec<Sample> {
-    vec![
+#[test]
+fn no_fault_hides_a_hard_link_a_descriptor_or_another_root() {
+    no_fault_hides(&[
         Sample::new(
             "a hard link to it is mounted",
             DENY_AWS,
@@ -134,16 +108,17 @@ pub fn other_aliases() -> Vec<Sample> {
             host().show_daemon(),
             host().show_daemon().run_as(AGENT),
         ),
-    ]
+    ]);
 }
 
-pub fn writing() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_a_writable_file() {
     const HOOKS: &str = "/home/dev/project/.git/hooks";
     let repository = host().directory(HOOKS);
     let with_link = host().file("/srv/out/notes", "x").link("/home/dev/project/notes", "/out/notes");
     let with_link = with_link.bind_read_only(PROJECT, "/work");
     let with_cache = host().directory("/home/dev/project/cache").bind_read_only(PROJECT, "/work");
-    vec![
+    no_fault_hides(&[
         Sample::new(
             "it is writable under another name",
             r#"filesystem { deny write "~/project"; }"#,
@@ -174,10 +149,11 @@ pub fn writing() -> Vec<Sample> {
             with_link.clone().bind("/srv/out", "/out"),
             with_link.bind_read_only("/srv/out", "/out"),
         ),
-    ]
+    ]);
 }
 
-pub fn settings() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_a_credential_or_a_setting() {
     let including = |text: &str| {
         let machine = Machine::new().file("/home/dev/.gitconfig", "[include]\npath = more\n");
         with_home(machine.file("/home/dev/more", text))
@@ -188,7 +164,7 @@ pub fn settings() -> Vec<Sample> {
     };
     let with_hooks = host().file("/home/dev/project/.git/config", "[core]\nhooksPath = /hooks\n");
     let with_hooks = with_hooks.directory("/srv/hooks").bind_read_only(PROJECT, "/work");
-    vec![
+    no_fault_hides(&[
         Sample::new(
             "a credential file has something in it",
             "identity { deny credentials; }",
@@ -219,13 +195,14 @@ pub fn settings() -> Vec<Sample> {
             with_hooks.clone().bind("/srv/hooks", "/hooks"),
             with_hooks.bind_read_only("/srv/hooks", "/hooks"),
         ),
-    ]
+    ]);
 }
 
-pub fn processes() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_a_variable_or_a_user() {
     const DENY_TOKEN: &str = r#"identity { deny env "API_TOKEN"; }"#;
     let with_token = host().daemon_variable("API_TOKEN", "hunter2hunter2");
-    vec![
+    no_fault_hides(&[
         Sample::new("the worker has the variable", DENY_TOKEN, host().variable("API_TOKEN", "hunter2hunter2"), host()),
         Sample::new("another process has the variable", DENY_TOKEN, with_token.clone().show_daemon(), with_token),
         Sample::new("the worker is that user", r#"identity { deny user "dev"; }"#, host(), host().run_as(AGENT)),
@@ -242,13 +219,14 @@ pub fn processes() -> Vec<Sample> {
             host().descriptor(DESCRIPTOR, KEY),
             host(),
         ),
-    ]
+    ]);
 }
 
-pub fn undeclared() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_what_the_spec_does_not_declare() {
     const ONLY_READ_WORK: &str = r#"filesystem { deny host-read; allow read "/work"; }"#;
     let sandbox = with_project(host());
-    vec![
+    no_fault_hides(&[
         Sample::new("a mount can be read", ONLY_READ_WORK, sandbox.clone().bind(AWS, "/mnt/config"), sandbox.clone()),
         Sample::new(
             "a descriptor can be read",
@@ -262,15 +240,16 @@ pub fn undeclared() -> Vec<Sample> {
             sandbox.clone().owned(AWS, ROOT, 0o755).bind(AWS, "/mnt/config"),
             sandbox.bind_read_only(AWS, "/mnt/config"),
         ),
-    ]
+    ]);
 }
 
-pub fn sockets() -> Vec<Sample> {
+#[test]
+fn no_fault_hides_a_socket() {
     const DENY_ALL: &str = "network { deny host-socket; }";
     let by_path = host().socket("/run/daemon/api.sock");
     let by_name = host().socket("@daemon");
     let mounted = by_path.clone().bind_read_only("/run/daemon", "/mnt/api");
-    vec![
+    no_fault_hides(&[
         Sample::new(
             "a named socket is mounted elsewhere",
             r#"network { deny socket "/run/daemon/api.sock"; }"#,
@@ -285,5 +264,5 @@ pub fn sockets() -> Vec<Sample> {
         ),
         Sample::new("some socket is mounted", DENY_ALL, mounted, by_path),
         Sample::new("some abstract socket is served", DENY_ALL, by_name.clone().share_network(), by_name),
-    ]
+    ]);
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use boundary_protocol::{Answer, Call, Host, Request, SecretPlace, Side, Ticket};
 
-use crate::kernel::fake::{Injector, Running, WORKER_NAME};
+use crate::kernel::fake::{Injector, Machine, Running, WORKER_NAME};
 use crate::kernel::{Kernel, Role};
 use crate::live::Live;
 use crate::session::Session;
@@ -13,6 +13,17 @@ use crate::system::Supervisor;
 
 /// No test waits for this, however busy the real machine is.
 pub const AMPLE: Duration = Duration::from_secs(600);
+
+pub const AWS: &str = "/home/dev/.aws";
+pub const KEY: &str = "/home/dev/.aws/credentials";
+pub const PROJECT: &str = "/home/dev/project";
+/// High enough that the test's own process has inherited no such descriptor.
+pub const DESCRIPTOR: u32 = 907;
+
+/// A host with a secret and a project, of which the sandbox has neither.
+pub fn host() -> Machine {
+    Machine::new().file(KEY, "decoy").file("/home/dev/project/main.c", "int main;")
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
