@@ -13,6 +13,10 @@ type Done<T = ()> = Result<T, Box<dyn std::error::Error>>;
 const WIT: &str = "../probes-wasm/wit";
 /// The types that a report holds, and its JSON Schema describes.
 const IN_REPORTS: [&str; 3] = ["found-file", "file-access", "through"];
+/// The code that `wit-bindgen` generates calls this. A panic in it would put a path of the build into the probes.
+const LIFT: &str = "#[doc(hidden)] pub fn _lift(discriminant: u8) -> Self {
+    Self::ALL.get(usize::from(discriminant)).copied().unwrap_or(const { Self::ALL[0] })
+}";
 
 fn main() -> Done {
     println!("cargo::rerun-if-changed={WIT}");
@@ -93,6 +97,7 @@ fn write_type(out: &mut String, wit: &Resolve, definition: &TypeDef) -> Done {
                 write!(words, "{} = {:?},", each.name.to_upper_camel_case(), each.name)?;
             }
             writeln!(out, "enum_methods! {{ {name} {{ {words} }} }}")?;
+            writeln!(out, "impl {name} {{ {LIFT} }}")?;
             ("enum", "#[derive(Copy, PartialOrd, Ord)] #[repr(u8)] pub enum")
         }
         _ => return Ok(()),

@@ -21,14 +21,9 @@ macro_rules! verbs {
     ($($case:ident $name:literal $subject:ident $meaning:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Verb { $($case),* }
+        boundary_protocol::enum_methods! { Verb { $($case = $name,)* } }
 
         impl Verb {
-            pub const ALL: &[Self] = &[$(Self::$case),*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$case => $name),* }
-            }
-
             /// In plain words, with `{}` for the subject.
             pub fn meaning(self) -> &'static str {
                 match self { $(Self::$case => $meaning),* }
@@ -136,8 +131,8 @@ impl TryFrom<String> for Grant {
 
 fn split(text: &str) -> Result<(Verb, &str), String> {
     let (name, subject) = text.split_once(' ').unwrap_or((text, ""));
-    let verb = Verb::ALL.iter().find(|verb| verb.name() == name);
-    Ok((*verb.ok_or_else(|| format!("`{name}` is not a grant that this release knows"))?, subject))
+    let verb = Verb::named(name).ok_or_else(|| format!("`{name}` is not a grant that this release knows"))?;
+    Ok((verb, subject))
 }
 
 /// A manifest's `VERB SUBJECT [if NAME=VALUE]`, where the subject may hold one placeholder.

@@ -7,14 +7,9 @@ macro_rules! codes {
         /// Names a kind of problem. These are API.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Code { $($case),* }
+        boundary_protocol::enum_methods! { Code { $($case = concat!("boundary::spec::", $name),)* } }
 
         impl Code {
-            pub const ALL: &[Self] = &[$(Self::$case),*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$case => concat!("boundary::spec::", $name)),* }
-            }
-
             pub fn explanation(self) -> &'static str {
                 match self { $(Self::$case => $explanation),* }
             }

@@ -10,18 +10,7 @@ macro_rules! vocabulary {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         pub enum $name { $(#[serde(rename = $text)] $case),* }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$case),*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$case => $text),* }
-            }
-
-            pub fn named(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|case| case.name() == name)
-            }
-        }
+        boundary_protocol::enum_methods! { $name { $($case = $text,)* } }
 
         impl std::fmt::Display for $name {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -51,15 +51,11 @@ pub fn hex(bytes: &[u8]) -> String {
 /// Whether a path may start with `$name`. The values of these variables are locations, never
 /// secrets, so they may appear in reports. `boundary.*` names the supervisor's own files.
 pub fn is_path_variable(name: &str) -> bool {
-    name.starts_with("boundary.")
-        || GIT_VARIABLES.contains(&name)
-        || include_str!("path-variables.txt").lines().any(|line| line == name)
+    name.starts_with("boundary.") || include_str!("path-variables.txt").lines().any(|line| line == name)
 }
 
 /// The variables that may stand for the host of an endpoint.
 pub const ENDPOINT_VARIABLES: [&str; 4] = ["BUILDKIT_HOST", "CONTAINER_HOST", "DOCKER_HOST", "KUBERNETES_SERVICE_HOST"];
-
-const GIT_VARIABLES: [&str; 2] = ["GIT_CONFIG_SYSTEM", "GIT_DIR"];
 
 /// The names under which container tools and VMs offer their host to a guest.
 pub const HOST_ALIASES: [&str; 4] =
