@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use boundary_protocol::{Endpoint, path};
 
-use crate::inputs::Inputs;
 use crate::kind::{COMMON_OPTIONS, Entry, Kind};
 use crate::limits::{CHECK_BYTES, CHECKS};
-use crate::load::SpecFiles;
+use crate::load::{Inputs, SpecFiles};
 use crate::plan::Expected;
 use crate::problem::{Code, Problem};
 use crate::source::{Span, without_password};

@@ -1,13 +1,40 @@
 //! Follows `use` from the root spec, and remembers who uses whom.
 
-use crate::catalog::BundleContents;
+use std::collections::BTreeMap;
+
+use crate::catalog::{BundleContents, Catalog};
 use crate::digest::digest;
-use crate::inputs::{Inputs, Loaded};
 use crate::limits::{FILES, OWNERS, SPEC_BYTES, TOTAL_BYTES, USE_DEPTH};
 use crate::problem::{Code, Problem};
 use crate::source::{Source, Span};
 use crate::spec::{self, Cap, Import, Spec};
 use crate::syntax::{self, Word};
+
+/// Everything that a plan depends on, besides the spec.
+pub struct Inputs<'a> {
+    pub catalog: &'a Catalog,
+    pub loader: &'a dyn Loader,
+    /// From `--var`.
+    pub variables: &'a BTreeMap<String, String>,
+    /// As `YYYY-MM-DD`. Waivers and exceptions end after their date.
+    pub today: &'a str,
+}
+
+/// The bytes of one spec file.
+#[derive(Clone)]
+pub struct Loaded {
+    /// How messages and reports name it.
+    pub name: String,
+    /// The same for every spelling of one file.
+    pub identity: String,
+    /// A loader may stop one byte past `limits::SPEC_BYTES`.
+    pub bytes: Vec<u8>,
+}
+
+pub trait Loader {
+    /// Reads `path`, relative to the file that is named `from`.
+    fn load(&self, from: &str, path: &str) -> Result<Loaded, String>;
+}
 
 pub(crate) struct File {
     pub source: Source,

@@ -1,18 +1,26 @@
 //! KDL 2, with KDL 1 as the fallback.
 
+use corosensei::stack::DefaultStack;
 use kdl::{KdlDocument, KdlEntry, KdlError, KdlNode, KdlValue};
 
+use super::guard;
 use super::node::{Node, Word};
-use super::{guard, stack};
 use crate::problem::{Code, Problem};
 use crate::source::Span;
+
+/// Allowed for one recovery, or for one `*` in a comment.
+const BYTES_PER_MISTAKE: usize = 4 << 10;
+/// Allowed for one level of nested blocks.
+const BYTES_PER_BLOCK: usize = 64 << 10;
+/// What any calling thread can spare.
+const SPARE_BYTES: usize = 1 << 20;
 
 pub(super) fn parse(text: &str, source: usize, problems: &mut Vec<Problem>) -> Result<Vec<Node>, Problem> {
     let clean = guard::scan(text, source)?;
     let mut reader = Reader { text, source, problems };
-    match stack::parse(&clean, source, KdlDocument::parse_v2)? {
+    match with_stack(&clean, source, KdlDocument::parse_v2)? {
         Ok(document) => Ok(reader.nodes(&document)),
-        Err(second) => match stack::parse(&clean, source, KdlDocument::parse_v1)? {
+        Err(second) => match with_stack(&clean, source, KdlDocument::parse_v1)? {
             Ok(document) => Ok(reader.nodes(&document)),
             // The version that read further is the one that the author meant.
             Err(first) if offset(&first) > offset(&second) + 8 => Err(reader.syntax(&first)),
@@ -23,6 +31,37 @@ pub(super) fn parse(text: &str, source: usize, problems: &mut Vec<Problem>) -> R
 
 fn offset(error: &KdlError) -> usize {
     error.diagnostics.first().map_or(0, |diagnostic| diagnostic.span.offset())
+}
+
+/// Calls `parser`, on a stack of its own if the text is big. Stack that it does not use costs no memory.
+/// It gets no thread, since a sandbox may forbid those.
+///
+/// After a mistake the `kdl` crate skips one character and calls itself on the rest. It may also resume inside
+/// a string, and so meet blocks and comments that `guard` took for text.
+fn with_stack<T>(text: &str, source: usize, parser: fn(&str) -> T) -> Result<T, Problem> {
+    let needed = worst_case_bytes(text);
+    if needed <= SPARE_BYTES {
+        return Ok(parser(text));
+    }
+    let stack = DefaultStack::new(needed.saturating_add(SPARE_BYTES)).map_err(|error| {
+        Problem::new(Code::Limit, format!("this file is too big to read here: {error}"))
+            .at(Span { source, offset: 0, length: 0 }, "this file")
+            .help("split it into files that `use` joins, or raise the limit on memory")
+    })?;
+    Ok(corosensei::on_stack(stack, || parser(text)))
+}
+
+fn worst_case_bytes(text: &str) -> usize {
+    // The parser takes a run of letters and digits whole, so it does not recover once for each.
+    let mistakes = text.bytes().filter(|byte| !byte.is_ascii_alphanumeric()).count();
+    let blocks = text.split('{').skip(1).filter(|inside| !closes_at_once(inside)).count();
+    mistakes.saturating_mul(BYTES_PER_MISTAKE).saturating_add(blocks.saturating_mul(BYTES_PER_BLOCK))
+}
+
+/// Whether the text after a `{` reads like `${name}` or `{a,b}`, in which nothing can nest.
+fn closes_at_once(inside: &str) -> bool {
+    let after_names = inside.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || "-_.,".contains(next));
+    after_names.starts_with('}')
 }
 
 struct Reader<'a> {

@@ -5,7 +5,6 @@ mod guard;
 mod kdl;
 mod node;
 mod opening;
-mod stack;
 mod yaml;
 mod yaml_serde;
 mod yaml_tree;
