@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use boundary_protocol::{Endpoint, path};
+use ipnet::IpNet;
+use itertools::Itertools;
 
 use crate::kind::{COMMON_OPTIONS, Entry, Kind};
 use crate::limits::{CHECK_BYTES, CHECKS};
@@ -65,9 +67,8 @@ pub(crate) fn rules<'a>(specs: &SpecFiles, inputs: &Inputs<'a>, problems: &mut V
     let mut expander = Expander { variables, problems };
     let (mut rules, mut count, mut bytes) = (Vec::new(), 0, 0);
     for statement in specs.order.iter().flat_map(|&file| &specs.files[file].spec.statements) {
-        let Some(kind) =
-            inputs.catalog.kinds().find(|kind| kind.surface == statement.surface && kind.name == statement.kind.text)
-        else {
+        let is_named = |kind: &&Kind| kind.surface == statement.surface && kind.name == statement.kind.text;
+        let Some(kind) = inputs.catalog.kinds().find(is_named) else {
             expander.problems.push(unknown_kind(statement, inputs));
             continue;
         };
@@ -157,12 +158,11 @@ impl Expander<'_> {
             !statement.options.iter().any(|(key, value)| key.text == name && !value.text.trim().is_empty())
         };
         if rule.expected.is_none() {
-            let missing: Vec<&str> = ["reason", "until"].into_iter().filter(|name| lacks(name)).collect();
+            let missing = ["reason", "until"].into_iter().filter(|name| lacks(name)).join("` and `");
             if !missing.is_empty() {
-                let problem = Problem::new(Code::Waiver, format!("this waiver needs `{}`", missing.join("` and `")));
-                self.problems.push(
-                    problem.at(rule.span, "here").help("say why and for how long: reason=\"...\" until=\"YYYY-MM-DD\""),
-                );
+                let problem =
+                    Problem::new(Code::Waiver, format!("this waiver needs `{missing}`")).at(rule.span, "here");
+                self.problems.push(problem.help("say why and for how long: reason=\"...\" until=\"YYYY-MM-DD\""));
             }
             return;
         }
@@ -218,9 +218,8 @@ impl Expander<'_> {
             (_, None) => {
                 let known = COMMON_OPTIONS.into_iter().chain(rule.kind.options.keys().map(String::as_str));
                 let problem = Problem::new(Code::UnknownName, format!("`{}` has no option `{name}`", rule.kind.name));
-                return Err(problem
-                    .at(key.span, "unknown option")
-                    .choices(name, known.chain((name != "targets").then_some("targets"))));
+                let known = known.chain((name != "targets").then_some("targets"));
+                return Err(problem.at(key.span, "unknown option").choices(name, known));
             }
         }
         Ok(())
@@ -231,10 +230,10 @@ impl Expander<'_> {
         let template = word.text.contains("${").then(|| without_password(&word.text));
         let too_many =
             || Problem::new(Code::Limit, "these braces expand past the limit of 256 targets").at(word.span, "here");
+        let entry = |text: &str| kind.always.iter().chain(&kind.defaults).find(|entry| entry.target == text);
         let mut targets = Vec::new();
         for text in target::alternatives(&text).ok_or_else(too_many)? {
-            let is_listed = kind.always.iter().chain(&kind.defaults).any(|entry| entry.target == text);
-            let normal = if is_listed {
+            let normal = if entry(&text).is_some() {
                 Ok(text.clone())
             } else if rule.expected == Some(Expected::Allow) && target::is_wildcard(kind, &text) {
                 target::normalise_wildcard(&text)
@@ -248,8 +247,7 @@ impl Expander<'_> {
                 Problem::new(Code::BadTarget, message).at(word.span, "here").help(help)
             })?;
             // Naming an entry of the list keeps what the list knows about it.
-            let entry = kind.always.iter().chain(&kind.defaults).find(|entry| entry.target == text);
-            let options = entry.map(|entry| entry.options.clone()).unwrap_or_default();
+            let options = entry(&text).map(|entry| entry.options.clone()).unwrap_or_default();
             targets.push(Target { text, template: template.clone(), span: word.span, listed: false, options });
         }
         Ok(targets)
@@ -309,18 +307,15 @@ impl Expander<'_> {
                 self.problems.push(problem.at(word.span, "here").help("name a live service inside the range"));
             }
             for target in &mut rule.targets {
-                let own: Vec<&str> = samples.split(' ').filter(|sample| lies_in(target, sample)).collect();
-                target.options.insert(key.text.clone(), own.join(" "));
+                let own = samples.split(' ').filter(|sample| lies_in(target, sample)).join(" ");
+                target.options.insert(key.text.clone(), own);
             }
         }
         for target in &mut rule.targets {
             let ranges = target::ranges(&target.text);
-            let first = ranges
-                .iter()
-                .map(|range| range.hosts().find(|&host| host != range.network()).unwrap_or(range.network()));
-            let first: Vec<String> = first.map(|address| address.to_string()).collect();
-            let ranges: Vec<String> = ranges.iter().map(ToString::to_string).collect();
-            target.options.extend([("first".into(), first.join(" ")), ("ranges".into(), ranges.join(" "))]);
+            let first_host = |range: &IpNet| range.hosts().find(|&host| host != range.network());
+            let first = ranges.iter().map(|range| first_host(range).unwrap_or(range.network())).join(" ");
+            target.options.extend([("first".into(), first), ("ranges".into(), ranges.iter().join(" "))]);
         }
     }
 }

@@ -196,7 +196,13 @@ impl Kind {
 
     /// Reads its lists. `keys` are those of the YAML, since a parsed kind cannot tell an absent key from its default.
     pub(crate) fn complete(&mut self, keys: &Keys, read: ReadList<'_>) -> Result<(), ManifestError> {
-        self.validate_keys(keys)?;
+        if self.probe.is_some() {
+            if let Some((key, _)) = self.inherited_keys().into_iter().find(|(key, _)| keys.contains_key(*key)) {
+                return Err(self.error(beside_probe(key)));
+            }
+        } else if let Some(key) = ["target", "grants"].into_iter().find(|key| !keys.contains_key(*key)) {
+            return Err(self.error(format!("missing field `{key}`; give it, or name a built-in kind with `probe`")));
+        }
         for list in [&mut self.defaults, &mut self.always, &mut self.within] {
             *list = spliced(std::mem::take(list), read, 0)?;
         }
@@ -231,8 +237,10 @@ impl Kind {
     /// Takes from the built-in kind that `probe` names whatever its probe relies on.
     pub(crate) fn inherit(&mut self, builtin: &[Self]) -> Result<(), ManifestError> {
         let Some(probe) = &self.probe else { return Ok(()) };
-        let base = builtin.iter().find(|kind| kind.is(probe));
-        let base = base.ok_or_else(|| self.error(unknown_probe(probe, builtin)))?;
+        let Some(base) = builtin.iter().find(|kind| kind.is(probe)) else {
+            let ids: Vec<String> = builtin.iter().map(Kind::id).collect();
+            return Err(self.error(format!("`{probe}` is not a built-in kind; {}", suggestion(probe, &ids))));
+        };
         let phase = base.surface.phase();
         if phase != self.surface.phase() {
             return Err(self.error(format!("`probe: {probe}` runs in the {phase} phase, and this kind does not")));
@@ -261,15 +269,6 @@ impl Kind {
             self.within.clone_from(&base.within);
         }
         Ok(())
-    }
-
-    fn validate_keys(&self, keys: &Keys) -> Result<(), ManifestError> {
-        if self.probe.is_some() {
-            let given = self.inherited_keys().into_iter().find(|(key, _)| keys.contains_key(*key));
-            return given.map_or(Ok(()), |(key, _)| Err(self.error(beside_probe(key))));
-        }
-        let Some(key) = ["target", "grants"].into_iter().find(|key| !keys.contains_key(*key)) else { return Ok(()) };
-        Err(self.error(format!("missing field `{key}`; give it, or name a built-in kind with `probe`")))
     }
 
     /// The keys that a kind with `probe` leaves to the built-in kind, and whether each differs from its default.
@@ -316,11 +315,6 @@ impl Kind {
 
 fn beside_probe(key: &str) -> String {
     format!("`{key}` cannot be given beside `probe`, which takes it from the built-in kind; remove one of the two")
-}
-
-fn unknown_probe(probe: &str, builtin: &[Kind]) -> String {
-    let ids: Vec<String> = builtin.iter().map(Kind::id).collect();
-    format!("`{probe}` is not a built-in kind; {}", suggestion(probe, &ids))
 }
 
 pub fn is_name(text: &str) -> bool {

@@ -9,10 +9,6 @@ use crate::vocabulary::Surface;
 
 /// Advice on a plan that is valid but may prove less than its author thinks.
 pub fn lint(plan: &Plan, catalog: &Catalog) -> Vec<Problem> {
-    let on = |problem: Problem, check: &Check, label: &str| match check.rule.span {
-        Some(span) => problem.at(span, label),
-        None => problem,
-    };
     let (mut problems, mut missing) = (Vec::new(), Vec::new());
     for &surface in Surface::ALL {
         let checks: Vec<&Check> = plan.checks.iter().filter(|check| check.surface() == surface.name()).collect();
@@ -34,7 +30,7 @@ pub fn lint(plan: &Plan, catalog: &Catalog) -> Vec<Problem> {
         if has_two_sides && !is_preset && checks.iter().all(|check| check.expected == first.expected) {
             let problem =
                 Problem::new(Code::OneSided, format!("`{surface}` has only `{}` rules", first.expected.keyword()));
-            problems.push(on(problem, first, "such as this").help(match first.expected {
+            problems.push(problem.at(first.rule.span, "such as this").help(match first.expected {
                 Expected::Allow => "add a `deny`: a worker with no sandbox at all would pass these",
                 Expected::Deny => "add an `allow` for what the agent needs: a broken worker would pass these",
             }));
@@ -50,7 +46,7 @@ pub fn lint(plan: &Plan, catalog: &Catalog) -> Vec<Problem> {
         if needs_via && seen.insert((&check.probe, &check.rule.file, check.rule.line)) {
             let problem = Problem::new(Code::NeedsVia, format!("this `{}` rule needs --via", check.probe));
             let problem = problem.help("run `boundary check SPEC --via LAUNCHER`");
-            problems.push(on(problem, check, "UNKNOWN without a supervisor"));
+            problems.push(problem.at(check.rule.span, "UNKNOWN without a supervisor"));
         }
     }
     problems

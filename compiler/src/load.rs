@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::catalog::{BundleContents, Catalog};
 use crate::digest::digest;
 use crate::limits::{FILES, OWNERS, SPEC_BYTES, TOTAL_BYTES, USE_DEPTH};
@@ -174,10 +176,9 @@ impl<'a> Walk<'a> {
             let mut circle: Vec<usize> = self.specs.chain(user).collect();
             let Some(start) = circle.iter().position(|&file| file == known) else { return Ok(known) };
             circle.truncate(start + 1);
-            let names: Vec<&str> =
-                circle.iter().rev().chain([&known]).map(|&file| &*self.specs.files[file].source.name).collect();
-            let problem =
-                Problem::new(Code::UseCycle, format!("specs use one another in a cycle: {}", names.join(" -> ")));
+            let name = |&file: &usize| &self.specs.files[file].source.name;
+            let names = circle.iter().rev().chain([&known]).map(name).join(" -> ");
+            let problem = Problem::new(Code::UseCycle, format!("specs use one another in a cycle: {names}"));
             return Err(at(problem).help("move what they share into a third file"));
         }
         if self.specs.files.len() >= FILES || self.specs.chain(user).count() >= USE_DEPTH {
@@ -234,7 +235,7 @@ fn no_spec(name: &str, is_text: bool, used_by: Option<Span>) -> Problem {
         Problem::new(Code::Syntax, format!("{name} is not UTF-8, or is in two encodings, so none of it is shown"))
             .help("if it is a spec, save it as UTF-8")
     };
-    used_by.into_iter().fold(problem, |problem, span| problem.at(span, "used here"))
+    problem.at(used_by, "used here")
 }
 
 fn pinned(import: &Import, digests: &[String]) -> Result<(), Problem> {

@@ -63,8 +63,9 @@ impl Problem {
         Self { code, message: message.into(), labels: Vec::new(), help: None, is_unset_variable: false }
     }
 
-    pub(crate) fn at(mut self, span: Span, label: impl Into<String>) -> Self {
-        self.labels.push((span, label.into()));
+    /// Without a span it adds no label.
+    pub(crate) fn at(mut self, span: impl Into<Option<Span>>, label: &str) -> Self {
+        self.labels.extend(span.into().map(|span| (span, label.to_owned())));
         self
     }
 

@@ -7,19 +7,12 @@ use crate::kind::Kind;
 use crate::vocabulary::{OptionType, Severity, Surface, TargetType};
 
 pub fn yaml_schema(catalog: &Catalog) -> Value {
-    let import = json!({"anyOf": [
-        {"type": "string"},
-        {
-            "type": "object",
-            "properties": {
-                "spec": {"type": "string"},
-                "sha256": {"type": "string"},
-                "locked": {"type": "boolean", "description": "Locks the rules that it brings"},
-            },
-            "required": ["spec"],
-            "additionalProperties": false,
-        },
-    ]});
+    let import = json!({
+        "spec": {"type": "string"},
+        "sha256": {"type": "string"},
+        "locked": {"type": "boolean", "description": "Locks the rules that it brings"},
+    });
+    let import = json!({"anyOf": [{"type": "string"}, object(import, "spec")]});
     let mut properties = json!({
         "$schema": {"type": "string"},
         "boundary": {"type": "string", "description": "The spec's name"},
@@ -32,8 +25,7 @@ pub fn yaml_schema(catalog: &Catalog) -> Value {
         let mut rules: Vec<Value> = catalog.kinds().filter(|kind| kind.surface == surface).map(rule).collect();
         if surface == Surface::Network {
             for name in ["silence", "rejection"] {
-                let properties = json!({name: {"const": "deny"}, "reason": {"type": "string"}});
-                rules.push(json!({"type": "object", "properties": properties, "required": [name], "additionalProperties": false}));
+                rules.push(object(json!({name: {"const": "deny"}, "reason": {"type": "string"}}), name));
             }
         }
         properties[surface.name()] = json!({"type": "array", "items": {"anyOf": rules}});
@@ -47,6 +39,10 @@ pub fn yaml_schema(catalog: &Catalog) -> Value {
         "required": ["boundary"],
         "additionalProperties": false,
     })
+}
+
+fn object(properties: Value, required: &str) -> Value {
+    json!({"type": "object", "properties": properties, "required": [required], "additionalProperties": false})
 }
 
 fn rule(kind: &Kind) -> Value {

@@ -173,31 +173,27 @@ impl Reader<'_> {
     fn surface(&mut self, surface: Surface, mut block: Node) {
         let children = std::mem::take(&mut block.children);
         self.shaped(&block, (0, 0), Some(&[]), &format!("{} {{ RULES }}", surface.name()));
-        for mut node in children {
-            let expected = match node.name.text.as_str() {
-                "allow" => Some(Expected::Allow),
-                "deny" => Some(Expected::Deny),
-                "waive" => None,
-                "silence" => {
-                    self.spec.silence = self.assumption(surface, &node);
-                    continue;
-                }
-                "rejection" => {
-                    self.spec.rejection = self.assumption(surface, &node);
-                    continue;
-                }
+        for node in children {
+            match node.name.text.as_str() {
+                "allow" => self.statement(surface, Some(Expected::Allow), node),
+                "deny" => self.statement(surface, Some(Expected::Deny), node),
+                "waive" => self.statement(surface, None, node),
+                "silence" => self.spec.silence = self.assumption(surface, &node),
+                "rejection" => self.spec.rejection = self.assumption(surface, &node),
                 name => {
                     let problem = Problem::new(Code::UnknownName, format!("a rule cannot start with `{name}`"));
                     self.problems.push(problem.at(node.name.span, "unknown").choices(name, STATEMENTS));
-                    continue;
                 }
-            };
-            let form = format!("{} KIND TARGET... option=value...", node.name.text);
-            if self.shaped(&node, (1, usize::MAX), None, &form) {
-                let kind = node.arguments.remove(0);
-                let Node { arguments: targets, options, .. } = node;
-                self.spec.statements.push(Statement { surface, expected, kind, targets, options });
             }
+        }
+    }
+
+    fn statement(&mut self, surface: Surface, expected: Option<Expected>, mut node: Node) {
+        let form = format!("{} KIND TARGET... option=value...", node.name.text);
+        if self.shaped(&node, (1, usize::MAX), None, &form) {
+            let kind = node.arguments.remove(0);
+            let Node { arguments: targets, options, .. } = node;
+            self.spec.statements.push(Statement { surface, expected, kind, targets, options });
         }
     }
 

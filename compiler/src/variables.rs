@@ -1,6 +1,6 @@
 //! Expands `${name}`. The command line wins, then the outermost spec that gives a value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::limits::{NESTING, TARGET_BYTES};
 use crate::load::SpecFiles;
@@ -14,18 +14,14 @@ pub(crate) struct Variables<'a> {
 }
 
 impl Variables<'_> {
-    fn declared(&self) -> Vec<&str> {
-        let mut names: Vec<&str> =
-            self.specs.files.iter().flat_map(|file| file.spec.variables.keys()).map(|name| &**name).collect();
-        names.sort_unstable();
-        names.dedup();
-        names
+    fn declared(&self) -> BTreeSet<&str> {
+        self.specs.files.iter().flat_map(|file| file.spec.variables.keys()).map(String::as_str).collect()
     }
 
     /// A misspelt `--var` would silently leave the default in force.
     pub fn undeclared(&self) -> Vec<Problem> {
         let declared = self.declared();
-        let unknown = self.given.keys().filter(|name| !declared.contains(&name.as_str()));
+        let unknown = self.given.keys().filter(|name| !declared.contains(name.as_str()));
         let problem = |name: &String| {
             Problem::new(Code::Variable, format!("--var sets `{name}`, which the spec does not declare"))
                 .help(format!("declare it with: var {name}"))
@@ -91,16 +87,15 @@ impl Variables<'_> {
                 Err(fail(format!("`{name}` is empty")).help("an empty variable would point the rule somewhere else"))
             }
             (Some((_, bound)), Some(lock)) => {
-                let mut problem =
-                    Problem::new(Code::Locked, format!("`{name}` belongs to a locked rule and cannot be rebound"));
-                problem.labels.extend(bound.map(|bound| (bound, "rebound here".into())));
+                let message = format!("`{name}` belongs to a locked rule and cannot be rebound");
+                let problem = Problem::new(Code::Locked, message).at(bound, "rebound here");
                 Err(problem.at(lock, "locked here").help("ask the owner of that spec to change it"))
             }
             (Some((value, _)), ..) => Ok(value),
             (None, ..) if name == "HOME" => {
                 Err(fail("specs do not read the environment".into()).help("write ~ for the home directory"))
             }
-            (None, ..) if self.declared().contains(&name) => {
+            (None, ..) if self.declared().contains(name) => {
                 let problem = Problem { is_unset_variable: true, ..fail(format!("`{name}` has no value")) };
                 Err(problem.help(format!("pass --var {name}=VALUE, or give it a default")))
             }

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use boundary_protocol::pattern::is_glob;
+use itertools::Itertools;
+
 use super::claim::{Claim, Claims, Index, is_expired};
 use crate::expand::Rule;
 use crate::kind::Kind;
@@ -25,9 +28,8 @@ impl<'a> Claims<'a> {
         };
         let index = Index::new(&self.all, is_wide);
         // These have no target, and cover whatever can be found.
-        let open_ended: Vec<usize> = (0..self.all.len())
-            .filter(|&at| is_wide(&self.all[at]) && self.all[at].rule.kind.is_open_ended())
-            .collect();
+        let open_ended = self.all.iter().positions(|claim| is_wide(claim) && claim.rule.kind.is_open_ended());
+        let open_ended: Vec<usize> = open_ended.collect();
         let mut listed: HashMap<*const Kind, Vec<usize>> = HashMap::new();
         for (at, claim) in self.all.iter().enumerate().filter(|(_, claim)| is_wide(claim) && claim.target.listed) {
             listed.entry(claim.rule.kind).or_default().push(at);
@@ -44,7 +46,9 @@ impl<'a> Claims<'a> {
             self.compared += entries.map_or(0, Vec::len);
             touched.extend(entries.into_iter().flatten().filter(|&&entry| {
                 let entry = &self.all[entry];
-                narrow.covers(entry) || (matches!(entry.shape(), Shape::Name(_)) && is_glob_pair(entry, &narrow))
+                // Two name globs can overlap although neither covers the other.
+                let are_globs = || is_glob(&entry.target.text) && is_glob(&narrow.target.text);
+                narrow.covers(entry) || (matches!(entry.shape(), Shape::Name(_)) && are_globs())
             }));
             touched.extend(open_ended.iter().filter(|&&claim| !self.all[claim].is_same_kind(&narrow)));
             touched.sort_unstable();
@@ -66,12 +70,11 @@ impl<'a> Claims<'a> {
             if wide.rule.expected == Some(Expected::Deny) {
                 let is_unnamed = wide.target.listed || wide.target.text.is_empty();
                 let what = if is_unnamed { &wide.rule.kind.name } else { &wide.target.text };
-                self.problems.push(
-                    Problem::new(Code::Conflict, format!("`{what}` is both allowed and denied"))
-                        .at(narrow.target.span, "allowed here")
-                        .at(wide.target.span, "denied here")
-                        .help("remove one of them, or make the exception narrower; to suspend a rule for a while, `waive` it"),
-                );
+                let problem = Problem::new(Code::Conflict, format!("`{what}` is both allowed and denied"));
+                let problem = problem.at(narrow.target.span, "allowed here").at(wide.target.span, "denied here");
+                let help =
+                    "remove one of them, or make the exception narrower; to suspend a rule for a while, `waive` it";
+                self.problems.push(problem.help(help));
             }
         } else if (!swallowed || wide.target.listed)
             && self.may_weaken(position, narrow.target.span, "carves an exception out of")
@@ -87,13 +90,5 @@ impl<'a> Claims<'a> {
 }
 
 fn kinds<'a>(rules: impl Iterator<Item = &'a Rule<'a>>) -> Vec<&'a Kind> {
-    let mut kinds: Vec<&Kind> = rules.map(|rule| rule.kind).collect();
-    kinds.sort_unstable_by_key(|kind| std::ptr::from_ref(*kind));
-    kinds.dedup_by_key(|kind| std::ptr::from_ref(*kind));
-    kinds
-}
-
-/// Two name globs can overlap although neither covers the other.
-fn is_glob_pair(one: &Claim<'_>, other: &Claim<'_>) -> bool {
-    [one, other].iter().all(|claim| boundary_protocol::pattern::is_glob(&claim.target.text))
+    rules.map(|rule| rule.kind).unique_by(|kind| std::ptr::from_ref::<Kind>(*kind)).collect()
 }

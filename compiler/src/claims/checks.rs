@@ -141,12 +141,10 @@ impl Claims<'_> {
         let spans: Vec<Span> = files.filter_map(|file| made_at(&file.spec)).collect();
         let locks: Vec<Span> = spans.iter().filter_map(|&span| self.specs.lock_against(&rule.locks, span)).collect();
         let trusted = locks.len() < spans.len();
-        if let (false, Some((&span, &lock)), Surface::Network) =
-            (trusted, spans.first().zip(locks.first()), rule.kind.surface)
-        {
+        if !trusted && !locks.is_empty() && rule.kind.surface == Surface::Network {
             let message = format!("`{name}` does not cover the locked `{}` rule", rule.kind.name);
-            let problem = Problem::new(Code::LockedSilence, message);
-            self.problems.push(problem.at(span, "here").at(lock, "locked here").help("prove that rule with --via"));
+            let problem = Problem::new(Code::LockedSilence, message).at(spans[0], "here");
+            self.problems.push(problem.at(locks[0], "locked here").help("prove that rule with --via"));
         }
         trusted
     }

@@ -17,16 +17,13 @@ pub(crate) fn checks<'a>(
     today: &'a str,
     problems: &'a mut Vec<Problem>,
 ) -> (Vec<Check>, Vec<Omission>) {
-    let claiming = rules.iter().filter(|rule| rule.expected.is_some());
-    let all = claiming.flat_map(Claim::each_of).collect();
-    let mut claims = Claims { all, specs, today, problems, exceptions: 0, compared: 0 };
     for rule in rules.iter().filter(|rule| is_expired(rule, today)) {
-        let until = rule.until.as_ref().map_or(rule.span, |until| until.span);
         let problem = Problem::new(Code::Expired, format!("this exception to `{}` has expired", rule.kind.name));
-        claims
-            .problems
-            .push(problem.at(until, "this date has passed").help("remove it, or renew it if it is still needed"));
+        let problem = problem.at(rule.until.as_ref().map(|until| until.span), "this date has passed");
+        problems.push(problem.help("remove it, or renew it if it is still needed"));
     }
+    let all = rules.iter().filter(|rule| rule.expected.is_some()).flat_map(Claim::each_of).collect();
+    let mut claims = Claims { all, specs, today, problems, exceptions: 0, compared: 0 };
     if rules.iter().any(|rule| rule.expected == Some(Expected::Allow)) {
         claims.carve(rules, Expected::Deny);
         claims.carve(rules, Expected::Allow);
