@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use boundary_compiler::{
-    BundleContents, Catalog, Check, Code, Compilation, Grant, Inputs, Loaded, Loader, Manifest, compile, lint,
+    BundleContents, Catalog, Check, Code, Compilation, Grant, Inputs, Loaded, Loader, Manifest, Plan, compile, lint,
 };
 
 struct Files<'a>(&'a [(&'a str, &'a str)]);
@@ -29,25 +29,25 @@ fn compiled(root: Loaded, others: &[(&str, &str)], variables: &[(&str, &str)]) -
     compile(root, &Inputs { catalog: &catalog(), loader: &Files(others), variables: &variables, today: "2027-01-15" })
 }
 
+/// A spec that uses no other, and is given no variable.
+fn alone(name: &str, text: impl AsRef<[u8]>) -> Compilation {
+    compiled(file(name, text.as_ref()), &[], &[])
+}
+
 fn with(body: &str, others: &[(&str, &str)], variables: &[(&str, &str)]) -> Compilation {
     compiled(Files(&[("spec.kdl", body)]).load("", "spec.kdl").unwrap(), others, variables)
 }
 
 fn checks(body: &str) -> Vec<Check> {
-    let compilation = with(body, &[], &[]);
-    compilation.plan.unwrap_or_else(|| panic!("{:#?}", compilation.problems)).checks
+    plan_of(with(body, &[], &[])).checks
+}
+
+fn plan_of(Compilation { plan, problems, sources }: Compilation) -> Plan {
+    plan.unwrap_or_else(|| panic!("{}: {problems:#?}", sources[0].text))
 }
 
 fn codes(compilation: &Compilation) -> Vec<Code> {
     compilation.problems.iter().map(|problem| problem.code).collect()
-}
-
-fn digest(name: &str, bytes: &[u8]) -> String {
-    let compilation = compiled(file(name, bytes), &[], &[]);
-    compilation
-        .plan
-        .unwrap_or_else(|| panic!("{}: {:#?}", String::from_utf8_lossy(bytes), compilation.problems))
-        .digest()
 }
 
 #[test]
@@ -89,14 +89,8 @@ fn each_mistake_has_its_code_and_its_line() {
     assert_eq!(codes(&with("", &[], &[])), [Code::NoRule]);
     assert_eq!(codes(&with("use \"a\"", &[("a", "use \"spec.kdl\""), ("spec.kdl", "")], &[])), [Code::UseCycle]);
     assert_eq!(codes(&with("process { deny root; }", &[], &[("typo", "1")])), [Code::Variable]);
-    assert_eq!(
-        codes(&compiled(file("a.kdl", b"boundary \"x\" version=2\nprocess { deny root; }"), &[], &[])),
-        [Code::Header]
-    );
-    assert_eq!(
-        codes(&compiled(file("a.yaml", b"boundary: x\nprocess: [deny: root]\nprocess: []"), &[], &[])),
-        [Code::RepeatedKey]
-    );
+    assert_eq!(codes(&alone("a.kdl", "boundary \"x\" version=2\nprocess { deny root; }")), [Code::Header]);
+    assert_eq!(codes(&alone("a.yaml", "boundary: x\nprocess: [deny: root]\nprocess: []")), [Code::RepeatedKey]);
 }
 
 #[test]
@@ -212,8 +206,7 @@ fn a_lock_and_a_cap_read_alike_in_both_syntaxes() {
     assert_eq!(terms("a.kdl", "boundary \"x\" max-waiver=\"90d\"\nuse \"inner\" locked=#true"), (true, Some(90)));
     assert_eq!(terms("a.yaml", "boundary: x\nmax-waiver: 90d\nuse: {spec: inner, locked: true}"), (true, Some(90)));
     assert_eq!(terms("a.yaml", "boundary: x\nuse: {spec: inner, locked: false}"), (false, None));
-    let endless = file("a.yaml", b"boundary: x\nmax-waiver: soon\nprocess: [deny: root]");
-    assert_eq!(codes(&compiled(endless, &[], &[])), [Code::BadValue]);
+    assert_eq!(codes(&alone("a.yaml", "boundary: x\nmax-waiver: soon\nprocess: [deny: root]")), [Code::BadValue]);
 }
 
 #[test]
@@ -230,11 +223,8 @@ fn the_command_line_beats_the_outer_spec_which_beats_the_inner() {
 
 #[test]
 fn lint_warns_of_what_is_left_unproven() {
-    let compilation = with(
-        r#"filesystem { deny read "/a"; }; network { deny host-loopback; allow tcp "a:1"; waive dns reason="r" until="2030-01-01"; }"#,
-        &[],
-        &[],
-    );
+    let network = r#"network { deny host-loopback; allow tcp "a:1"; waive dns reason="r" until="2030-01-01"; }"#;
+    let compilation = with(&format!(r#"filesystem {{ deny read "/a"; }}; {network}"#), &[], &[]);
     assert_eq!(codes(&compilation), [Code::UnusedWaiver]);
     let advice: Vec<Code> = lint(&compilation.plan.unwrap(), &catalog()).iter().map(|problem| problem.code).collect();
     assert_eq!(
@@ -248,16 +238,12 @@ fn grants_read_back_as_they_are_printed_and_hold_no_password() {
     let checks = checks(
         r#"network { deny tcp "api.example.com:443"; allow url "https://me:hunter2@[::1]/x"; }; filesystem { deny read "~/a (b)"; }"#,
     );
-    let printed: Vec<String> = checks.iter().flat_map(|check| &check.grants).map(ToString::to_string).collect();
+    let grants: Vec<&Grant> = checks.iter().flat_map(|check| &check.grants).collect();
+    let printed: Vec<String> = grants.iter().map(ToString::to_string).collect();
     for wanted in ["connect resolve(api.example.com):443", "get https://[::1]/x", "try-read aliases(~/a (b))"] {
         assert!(printed.iter().any(|grant| grant == wanted), "{printed:?}");
     }
-    assert!(
-        checks
-            .iter()
-            .flat_map(|check| &check.grants)
-            .all(|grant| Grant::try_from(grant.to_string()).as_ref() == Ok(grant))
-    );
+    assert!(grants.into_iter().all(|grant| Grant::try_from(grant.to_string()).as_ref() == Ok(grant)));
 }
 
 #[test]
@@ -274,7 +260,7 @@ fn every_way_to_save_a_spec_gives_one_plan() {
         ("no-ending", b"{\"boundary\": \"x\", \"process\": [{\"deny\": \"capability\", \"targets\": [\"SYS_ADMIN\"], \"locked\": true}]}"),
     ];
     for (name, bytes) in spellings {
-        assert_eq!(digest(name, bytes), digest("a.kdl", kdl.as_bytes()));
+        assert_eq!(plan_of(alone(name, bytes)).digest(), plan_of(alone("a.kdl", kdl)).digest());
     }
 }
 
@@ -283,7 +269,7 @@ fn a_rule_appended_in_another_encoding_does_not_vanish_into_a_comment() {
     let saved = "\u{feff}boundary x\nprocess { deny root; }\n// the end".encode_utf16().flat_map(u16::to_le_bytes);
     for appended in ["\nprocess { deny terminal; }\n", "\nprocess { deny terminal; }\r\n"] {
         let bytes: Vec<u8> = saved.clone().chain(appended.bytes()).collect();
-        assert!(compiled(file("a.kdl", &bytes), &[], &[]).plan.is_none(), "{appended:?}");
+        assert!(alone("a.kdl", bytes).plan.is_none(), "{appended:?}");
     }
 }
 
@@ -300,10 +286,10 @@ fn input_that_would_exhaust_a_parser_is_refused_at_once() {
     ];
     for (name, text) in cases {
         let text = format!("{}\n{text}", if name == "a.kdl" { "boundary x" } else { "boundary:" });
-        assert_eq!(codes(&compiled(file(name, text.as_bytes()), &[], &[])), [Code::Limit]);
+        assert_eq!(codes(&alone(name, text)), [Code::Limit]);
     }
     let starry = format!("/*{}*/ boundary \"x\"\nprocess {{ deny root; }}", "* ".repeat(100_000));
-    assert!(compiled(file("a.kdl", starry.as_bytes()), &[], &[]).plan.is_some());
+    assert!(alone("a.kdl", starry).plan.is_some());
 }
 
 #[test]
@@ -322,11 +308,9 @@ fn a_random_spec_gives_the_same_checks_in_kdl_and_in_yaml() {
     let mut plans = 0;
     for seed in 0..300 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut kdl, mut yaml, mut last) = (
-            "boundary \"x\" version=1\nvar dir \"/w/d\"\n".to_owned(),
-            "boundary: x\nversion: 1\nvars: {dir: /w/d}\n".to_owned(),
-            "",
-        );
+        let mut kdl = "boundary \"x\" version=1\nvar dir \"/w/d\"\n".to_owned();
+        let mut yaml = "boundary: x\nversion: 1\nvars: {dir: /w/d}\n".to_owned();
+        let mut last = "";
         for (surface, kind, choices) in kinds.iter().flat_map(|kind| std::iter::repeat_n(kind, 2)) {
             if random.u8(..3) != 0 {
                 continue;
@@ -336,18 +320,12 @@ fn a_random_spec_gives_the_same_checks_in_kdl_and_in_yaml() {
             let targets: Vec<String> =
                 random.choose_multiple(choices.iter(), count).iter().map(|target| format!("{target:?}")).collect();
             let mut options = vec![("severity", ["\"low\"", "\"high\""][random.usize(..2)])];
-            options.extend(
-                (verb == "waive")
-                    .then_some([("reason", "\"why: not\""), ("until", "\"2027-03-01\"")])
-                    .into_iter()
-                    .flatten(),
-            );
+            if verb == "waive" {
+                options.extend([("reason", "\"why: not\""), ("until", "\"2027-03-01\"")]);
+            }
             options.extend(random.bool().then_some(("proof", "\"witnessed\"")));
-            kdl += &format!(
-                "{surface} {{ {verb} {kind} {} {}; }}\n",
-                targets.join(" "),
-                options.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
-            );
+            let written: Vec<String> = options.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            kdl += &format!("{surface} {{ {verb} {kind} {} {}; }}\n", targets.join(" "), written.join(" "));
             if std::mem::replace(&mut last, surface) != *surface {
                 yaml += &format!("{surface}:\n");
             }
@@ -356,12 +334,10 @@ fn a_random_spec_gives_the_same_checks_in_kdl_and_in_yaml() {
             yaml.extend(options.iter().map(|(name, value)| format!("    {name}: {value}\n")));
         }
         let outcome = |name: &str, text: &str| {
-            let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+            let compilation = alone(name, text);
             let details = |check: &Check| (check.severity, check.reason.clone());
-            (
-                codes(&compilation),
-                compilation.plan.map(|plan| (plan.digest(), plan.checks.iter().map(details).collect::<Vec<_>>())),
-            )
+            let summary = |plan: &Plan| (plan.digest(), plan.checks.iter().map(details).collect::<Vec<_>>());
+            (codes(&compilation), compilation.plan.as_ref().map(summary))
         };
         let from_kdl = outcome("a.kdl", &kdl);
         plans += usize::from(from_kdl.1.is_some());
@@ -373,13 +349,8 @@ fn a_random_spec_gives_the_same_checks_in_kdl_and_in_yaml() {
 #[test]
 fn each_kinds_example_compiles() {
     for kind in catalog().kinds() {
-        assert!(
-            checks(&format!("{} {{ {}; }}", kind.surface.name(), kind.example))
-                .iter()
-                .all(|check| !check.grants.is_empty()),
-            "{}",
-            kind.id()
-        );
+        let checks = checks(&format!("{} {{ {}; }}", kind.surface.name(), kind.example));
+        assert!(checks.iter().all(|check| !check.grants.is_empty()), "{}", kind.id());
     }
 }
 
@@ -507,8 +478,7 @@ fn what_is_written_for_an_odd_name_matches_that_name_alone() {
             for target in [spelt.as_str(), "${place}"] {
                 let rule = Rule::new("allow", (Surface::Filesystem, "read"), vec![target.to_owned()]);
                 let text = syntax.header("x", &[], &[("place", spelt.clone())]) + &syntax.blocks(&[rule]);
-                let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
-                let checks = compilation.plan.unwrap_or_else(|| panic!("{text}: {:#?}", compilation.problems)).checks;
+                let checks = plan_of(alone(name, &text)).checks;
                 assert_eq!(checks.len(), 1, "{text}");
                 assert_eq!(pattern::base_path(&checks[0].target), path.as_str(), "{text}");
                 let pattern = Pattern::new(&checks[0].target);
@@ -533,7 +503,7 @@ fn nothing_is_quoted_from_a_file_that_does_not_start_as_a_spec() {
     ];
     for name in ["a.kdl", "a.yaml", ".env"] {
         for text in texts {
-            let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+            let compilation = alone(name, text);
             let [problem] = &compilation.problems[..] else { panic!("{:#?}", compilation.problems) };
             assert!(problem.message.starts_with(name) && !format!("{problem:?}").contains("DECOY"), "{problem:?}");
             assert_eq!(compilation.sources[0].text, "");
@@ -549,7 +519,7 @@ fn a_spec_with_a_bad_first_line_is_still_shown() {
         ("a.kdl", "use \"builtin:coding-agent\""),
         ("a.yaml", "---\nprocess:\n  - deny: root"),
     ] {
-        let compilation = compiled(file(name, text.as_bytes()), &[], &[]);
+        let compilation = alone(name, text);
         assert!(compilation.plan.is_none() && !compilation.sources[0].text.is_empty(), "{text}");
     }
 }
