@@ -5,8 +5,7 @@ use boundary_protocol::pattern::Name;
 
 use crate::agent::Script;
 use crate::error::Error;
-use crate::import::claims::Translation;
-use crate::import::host::Host;
+use crate::import::{Host, Translation};
 
 pub struct Tool {
     /// As `--agent`, `import` and the `fixes` of a kind name it.

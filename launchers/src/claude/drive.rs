@@ -4,7 +4,7 @@ use boundary_protocol::{path, pattern, placeholder};
 use serde_json::{Value, json};
 
 use super::extensions::is_trusted;
-use super::layers::{Layer, Layers, Locks, Scope, own_directory};
+use super::layers::{Layer, Layers, Locks, PATH_LISTS, Scope, own_directory};
 use super::profile::{self, AUTO};
 use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation};
 use crate::error::Error;
@@ -112,8 +112,7 @@ fn anchored(mut settings: Value, base: &str, host: &Host<'_>) -> Value {
             }
         }
     }
-    let lists = ["allow", "allowRead", "allowWrite", "deny", "denyRead", "denyWrite"];
-    let lists = lists.map(|list| format!("/sandbox/filesystem/{list}"));
+    let lists = PATH_LISTS.map(|list| format!("/sandbox/filesystem/{list}"));
     for list in lists.iter().map(String::as_str).chain(["/sandbox/credentials/files"]) {
         for entry in entries(&mut settings, list) {
             let place = if entry.get("path").is_some() { &mut entry["path"] } else { entry };

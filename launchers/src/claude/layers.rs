@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use crate::agent::strings;
 use crate::error::Error;
-use crate::import::host::Host;
-use crate::import::setting::Setting;
+use crate::import::{Host, Setting};
 
 pub const MANAGED_DIRECTORY: &str = "/etc/claude-code";
+/// The keys of `sandbox.filesystem` that list paths.
+pub const PATH_LISTS: [&str; 6] = ["allow", "allowRead", "allowWrite", "deny", "denyRead", "denyWrite"];
 
 /// Whose file it is, from the least trusted up.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -33,14 +34,11 @@ impl Layer {
 
     /// Each rule of the form `TOOL(ARGUMENT)` in a list, with its argument.
     pub fn rules(&self, list: &str, tool: &str) -> Vec<(Setting<'_>, &str)> {
-        let mut found = Vec::new();
-        for rule in self.get(list).items() {
-            let call = rule.value.as_str().and_then(|text| text.strip_prefix(tool));
-            if let Some(argument) = call.and_then(|call| call.strip_prefix('(')?.strip_suffix(')')) {
-                found.push((rule, argument));
-            }
-        }
-        found
+        let rules = self.get(list).items().into_iter().filter_map(|rule| {
+            let argument = rule.text().ok()?.strip_prefix(tool)?.strip_prefix('(')?.strip_suffix(')')?;
+            Some((rule, argument))
+        });
+        rules.collect()
     }
 
     /// In a permission rule, `//` starts an absolute path, and `/` one that is relative to the settings.

@@ -8,8 +8,7 @@ use super::extensions::{has_projects_approver, hooks, inline_or_file, is_trusted
 use super::layers::{Layer, Layers, Locks, Scope, own_directory, temporary_directory};
 use crate::agent::{Command, Profile, Situation, sample_host, strings};
 use crate::error::Error;
-use crate::import::Host;
-use crate::import::merge;
+use crate::import::{Host, merge};
 
 pub const AUTO: &str = "auto";
 pub const BYPASS: &str = "bypassPermissions";

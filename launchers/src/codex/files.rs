@@ -2,10 +2,7 @@
 
 use boundary_protocol::path;
 
-use crate::import::claims::Claims;
-use crate::import::host::Host;
-use crate::import::place::{self, Place};
-use crate::import::setting::Setting;
+use crate::import::{Claims, Host, Place, Setting};
 
 /// Kept read-only in every writable directory, unless an entry names them.
 const PROTECTED: [&str; 3] = [".git", ".agents", ".codex"];
@@ -100,7 +97,7 @@ impl Entries {
     ) {
         let Some(mode) = claims.keep(setting, mode) else { return };
         let places =
-            host.absolute(written, base).and_then(|path| place::of_entry(written, &path, &setting.to_string()));
+            host.absolute(written, base).and_then(|path| Place::of_entry(written, &path, &setting.to_string()));
         let mut places = claims.keep(setting, places).unwrap_or_default();
         if mode != Mode::Deny && places.iter().any(|place| place.is_glob) {
             return claims.skip(setting, "Codex takes a glob only to deny");

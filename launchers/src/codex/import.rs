@@ -6,10 +6,7 @@ use super::files::{Entries, Mode};
 use super::layers::{Layers, REQUIREMENTS_FILE};
 use super::permissions::{FULL_ACCESS, MODES, READ_ONLY, WORKSPACE, resolve, selected};
 use crate::error::Error;
-use crate::import::claims::{Claims, Translation};
-use crate::import::domains::{Domain, Domains};
-use crate::import::host::Host;
-use crate::import::setting::{Setting, is_variable};
+use crate::import::{Claims, Domain, Domains, Host, Setting, Translation, is_variable};
 
 /// The variables that Codex withholds when `ignore_default_excludes` is false.
 const DEFAULT_EXCLUDES: [&str; 3] = ["*KEY*", "*SECRET*", "*TOKEN*"];
@@ -51,10 +48,8 @@ pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
     entries.claim(host, &mut claims);
     claim_network(&profile.get("network"), &settings.get("features.network_proxy"), &mut claims);
     claim_variables(&settings.get("shell_environment_policy"), &mut claims);
-    claims.skip_all_but(
-        &requirements,
-        &["allowed_permission_profiles", "allowed_sandbox_modes", "default_permissions", "permissions"],
-    );
+    let known = ["allowed_permission_profiles", "allowed_sandbox_modes", "default_permissions", "permissions"];
+    claims.skip_all_but(&requirements, &known);
     claims.finish("codex", host)
 }
 

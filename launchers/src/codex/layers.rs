@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use crate::agent::Situation;
 use crate::error::Error;
-use crate::import::host::Host;
-use crate::import::merge;
+use crate::import::{Host, merge};
 
 const SYSTEM_FILE: &str = "/etc/codex/config.toml";
 const MANAGED_FILE: &str = "/etc/codex/managed_config.toml";

@@ -12,7 +12,7 @@ const PUBLIC_HOSTS: [&str; 4] = ["github.com", "example.com", "1.1.1.1", "2606:4
 /// A name below a denied wildcard, to try in its place.
 const SAMPLE_LABEL: &str = "boundary-sample";
 
-#[derive(Clone, PartialEq)]
+#[derive(PartialEq)]
 enum Hosts {
     All,
     Below(String),
@@ -47,6 +47,12 @@ impl Domain {
             None => Hosts::One(Endpoint::host(name.trim_start_matches('[').trim_end_matches(']'))?),
         };
         Ok(Self { hosts, port, origin: setting.to_string() })
+    }
+
+    /// The entries of a list of domains.
+    pub fn listed(list: &Setting<'_>, claims: &mut Claims) -> Vec<Self> {
+        let parse = |item: &Setting<'_>| Self::parse(item.text()?, item);
+        claims.items(list).iter().filter_map(|item| claims.keep(item, parse(item))).collect()
     }
 
     fn covers(&self, hosts: &Hosts, port: u16) -> bool {
@@ -160,10 +166,4 @@ fn claim_denied(domain: &Domain, claims: &mut Claims) {
             _ => rule("deny", (Network, "tcp"), Some(&Endpoint::new(&host, port).to_string()), &domain.origin),
         });
     }
-}
-
-/// The entries of a list of domains.
-pub fn listed(list: &Setting<'_>, claims: &mut Claims) -> Vec<Domain> {
-    let parse = |item: &Setting<'_>| Domain::parse(item.text()?, item);
-    claims.items(list).iter().filter_map(|item| claims.keep(item, parse(item))).collect()
 }

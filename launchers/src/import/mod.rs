@@ -3,15 +3,18 @@
 //! Settings files hold secrets. A value is printed only once it has been read as a path, a domain or a variable's
 //! name, and anything else is named by its key.
 
-pub(crate) mod claims;
+mod claims;
 mod disk;
-pub(crate) mod domains;
-pub(crate) mod host;
+mod domains;
+mod host;
 pub(crate) mod merge;
-pub(crate) mod place;
-pub(crate) mod setting;
-mod spelling;
+mod place;
+mod setting;
 
+pub(crate) use claims::Claims;
 pub use claims::Translation;
 pub use disk::{Disk, path_of, text_of};
+pub(crate) use domains::{Domain, Domains};
 pub use host::{Entry, Host, System};
+pub(crate) use place::Place;
+pub(crate) use setting::{Setting, is_variable};

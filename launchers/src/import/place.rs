@@ -24,8 +24,26 @@ impl Place {
         Self::new(path, pattern::escape(path), false, origin)
     }
 
+    /// The places for a path as it was written, and as it is when absolute. `DIR/**` stands for `DIR`.
+    pub fn of_entry(written: &str, absolute: &str, origin: &str) -> Result<Vec<Self>, &'static str> {
+        let path = match absolute.strip_suffix("/**") {
+            Some("") => "/",
+            Some(directory) => directory,
+            None => absolute,
+        };
+        let names = path::components(written.strip_suffix("/**").unwrap_or(written));
+        let globs: Vec<&str> = names.filter(|name| name.contains(['*', '?', '['])).collect();
+        if written == "**" || globs.is_empty() {
+            return Ok(vec![Self::named(path, origin)?]);
+        }
+        // What lies above the entry's first wildcard may come from the working directory or the home.
+        let first = path::ancestors(path).filter(|above| globs.contains(&path::file_name(above))).last();
+        let base = first.and_then(path::parent).unwrap_or("/");
+        Self::globs(&path::rebase(path, base, &pattern::escape(base)), origin)
+    }
+
     /// The places that together match a glob in which `**` spans directories even inside a name.
-    pub fn globs(glob: &str, origin: &str) -> Result<Vec<Self>, &'static str> {
+    fn globs(glob: &str, origin: &str) -> Result<Vec<Self>, &'static str> {
         if glob.contains("[!") {
             return Err("a spec would read its `[!` as a negation");
         } else if glob.matches("**").count() > MOST_GLOBSTARS {
@@ -64,25 +82,6 @@ impl Place {
     /// Whether its first name is already a wildcard.
     pub fn starts_at_root(&self) -> bool {
         self.is_glob && pattern::base(&self.target) == "/"
-    }
-}
-
-/// The places for a path as it was written, and as it is when absolute. `DIR/**` stands for `DIR`.
-pub fn of_entry(written: &str, absolute: &str, origin: &str) -> Result<Vec<Place>, &'static str> {
-    let path = match absolute.strip_suffix("/**") {
-        Some("") => "/",
-        Some(directory) => directory,
-        None => absolute,
-    };
-    let names = path::components(written.strip_suffix("/**").unwrap_or(written));
-    let globs: Vec<&str> = names.filter(|name| name.contains(['*', '?', '['])).collect();
-    if written != "**" && !globs.is_empty() {
-        // What lies above the entry's first wildcard may come from the working directory or the home.
-        let first = path::ancestors(path).filter(|above| globs.contains(&path::file_name(above))).last();
-        let base = first.and_then(path::parent).unwrap_or("/");
-        Place::globs(&path::rebase(path, base, &pattern::escape(base)), origin)
-    } else {
-        Ok(vec![Place::named(path, origin)?])
     }
 }
 

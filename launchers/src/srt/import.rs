@@ -5,10 +5,7 @@ use serde_json::Value;
 use super::policy::{self, Policy};
 use super::protected::Protection;
 use crate::error::Error;
-use crate::import::claims::{Claims, Translation};
-use crate::import::domains::{self, Domains};
-use crate::import::host::Host;
-use crate::import::setting::Setting;
+use crate::import::{Claims, Domain, Domains, Host, Setting, Translation};
 
 /// The most that srt accepts.
 const DEEPEST_SEARCH: u64 = 10;
@@ -59,8 +56,8 @@ fn claim_network(section: &Setting<'_>, claims: &mut Claims) {
     if section.is_missing() {
         return;
     }
-    let allowed = domains::listed(&section.get("allowedDomains"), claims);
-    let denied = domains::listed(&section.get("deniedDomains"), claims);
+    let allowed = Domain::listed(&section.get("allowedDomains"), claims);
+    let denied = Domain::listed(&section.get("deniedDomains"), claims);
     Domains { allowed, denied }.claim(claims);
     policy::claim_sockets(section.get("allowAllUnixSockets").is_on(), claims);
 }

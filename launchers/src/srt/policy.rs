@@ -3,10 +3,7 @@
 use boundary_protocol::path;
 
 use super::protected::Protection;
-use crate::import::claims::Claims;
-use crate::import::host::Host;
-use crate::import::place::{self, Place};
-use crate::import::setting::{Setting, is_variable};
+use crate::import::{Claims, Host, Place, Setting, is_variable};
 
 /// Writable without being listed, where they exist.
 const OWN_DIRECTORY: &str = "/tmp/claude";
@@ -149,7 +146,7 @@ pub fn places(entry: &Setting<'_>, base: &str, host: &Host<'_>, claims: &mut Cla
         let absolute = entry.get("path").text().and_then(|text| host.absolute(text, base));
         absolute.and_then(|path| Place::named(&path, &origin)).map(|place| vec![place])
     } else {
-        entry.text().and_then(|text| place::of_entry(text, &host.absolute(text, base)?, &origin))
+        entry.text().and_then(|text| Place::of_entry(text, &host.absolute(text, base)?, &origin))
     };
     claims.keep(entry, read).unwrap_or_default()
 }

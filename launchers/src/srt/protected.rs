@@ -2,7 +2,7 @@
 
 use boundary_protocol::path;
 
-use crate::import::host::{Entry, Host};
+use crate::import::{Entry, Host};
 
 const FILES: [&str; 9] = [
     ".bash_profile",
@@ -36,8 +36,9 @@ impl Protection {
         } else if host.system.exists(&git) {
             paths.push(git);
         }
-        let mut level = subdirectories(host, top);
+        let mut level = vec![top.clone()];
         for depth in 1..self.depth {
+            level = level.iter().flat_map(|directory| subdirectories(host, directory)).collect();
             for directory in &level {
                 let files = FILES.iter().map(|name| path::join(directory, name));
                 paths.extend(files.filter(|file| host.system.exists(file)));
@@ -45,9 +46,6 @@ impl Protection {
                 if depth + 1 < self.depth {
                     paths.extend(self.directories_in(host, directory));
                 }
-            }
-            if depth + 1 < self.depth {
-                level = level.iter().flat_map(|directory| subdirectories(host, directory)).collect();
             }
         }
         paths
