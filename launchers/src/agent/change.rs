@@ -2,7 +2,7 @@
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, Key, TableLike};
+use toml_edit::{Decor, DocumentMut, Item, TableLike};
 
 use crate::error::Error;
 
@@ -57,13 +57,8 @@ impl Change {
             _ if self.file.ends_with(".toml") => self.in_toml(text).map(|changed| with_line_ends_of(text, changed)),
             _ => self.in_json(text),
         };
-        changed.ok_or_else(|| {
-            Error(format!(
-                "cannot change `{}` in {}: the file has something else there",
-                self.keys.join("."),
-                self.file
-            ))
-        })
+        let (keys, file) = (self.keys.join("."), &self.file);
+        changed.ok_or_else(|| Error(format!("cannot change `{keys}` in {file}: the file has something else there")))
     }
 
     fn takes_away(&self) -> bool {
@@ -147,16 +142,14 @@ impl Change {
 
 /// The comments above the key are often about more than it, so the next key gets them. Returns them if there is none.
 fn remove_key(table: &mut dyn TableLike, key: &str) -> String {
-    let above = |key: &Key| key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
-    let comments = table.key(key).map(above).filter(|text| text.contains('#')).unwrap_or_default();
+    let above = |decor: &Decor| decor.prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+    let comments = table.key(key).map(|key| above(key.leaf_decor())).filter(|it| it.contains('#')).unwrap_or_default();
     let later = table.iter().skip_while(|(name, _)| *name != key).skip(1);
     let next = later.filter(|(_, item)| item.is_value()).map(|(name, _)| name.to_owned()).next();
     table.remove(key);
-    let Some(next) = next else { return comments };
-    let own = table.key(&next).map(above).unwrap_or_default();
-    if let Some(mut next) = table.key_mut(&next) {
-        next.leaf_decor_mut().set_prefix(comments + &own);
-    }
+    let Some(mut next) = next.and_then(|next| table.key_mut(&next)) else { return comments };
+    let own = above(next.leaf_decor());
+    next.leaf_decor_mut().set_prefix(comments + &own);
     String::new()
 }
 

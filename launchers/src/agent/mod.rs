@@ -14,6 +14,6 @@ pub(crate) use errand::by_phrase;
 pub use errand::{Attempt, Errand, Reading};
 pub use gap::{Gap, Need, Spot};
 pub use profile::{ANY_COMMAND, Command, Hook, Profile, Server};
-pub(crate) use profile::{hooks_in, sample_host, servers_in, strings};
+pub(crate) use profile::{admits, hooks_in, members, sample_host, servers_in, strings};
 pub use script::{Launch, Role, Script, Setup, Situation};
 pub(crate) use script::{MADE_UP_KEY, PROMPT};

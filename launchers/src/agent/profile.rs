@@ -1,6 +1,7 @@
 //! What an agent's settings say of the ways in which it can act. A command line here may hold a secret.
 
 use boundary_protocol::path;
+use boundary_protocol::pattern::Name;
 use serde_json::Value;
 
 use super::api::items;
@@ -80,7 +81,8 @@ pub fn strings(value: &Value) -> Vec<String> {
     value.as_str().into_iter().chain(items(value).iter().filter_map(Value::as_str)).map(String::from).collect()
 }
 
-fn members(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+/// Empty if the value is no table.
+pub fn members(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
     table.as_object().into_iter().flatten()
 }
 
@@ -109,4 +111,10 @@ pub fn hooks_in(table: &Value) -> Vec<Hook> {
 pub fn sample_host(entry: &str) -> Option<String> {
     let host = entry.replace("**.", "*.").replace("*.", "boundary-sample.");
     Some(boundary_protocol::Endpoint::parse(&host, Some(443)).ok()?.to_string())
+}
+
+/// Whether such an entry admits a `HOST:PORT`, or a bare name.
+pub fn admits(entry: &str, host: &str) -> bool {
+    let name = host.rsplit_once(':').map_or(host, |(name, _)| name);
+    Name::new(entry).matches(name) || sample_host(entry).is_some_and(|sample| sample == host)
 }

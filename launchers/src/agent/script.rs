@@ -52,9 +52,8 @@ impl Situation<'_> {
         let (mut values, mut is_wanted) = (Vec::new(), false);
         for word in self.flags {
             if word.starts_with('-') {
-                let (name, value) =
-                    word.split_once('=').map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-                is_wanted = names.contains(&name);
+                let (name, value) = word.split_once('=').unzip();
+                is_wanted = names.contains(&name.unwrap_or(word));
                 values.extend(value.filter(|_| is_wanted));
             } else if is_wanted {
                 values.push(word.as_str());

@@ -20,13 +20,10 @@ fn respond(calls: &[(String, ToolCall)]) -> Vec<Value> {
         let start = json!({"type": "tool_use", "id": id, "name": call.tool, "input": {}});
         (start, json!({"type": "input_json_delta", "partial_json": call.input.to_string()}))
     };
+    let done = (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}));
     let (blocks, id, stop_reason) = match calls.first() {
         Some((id, _)) => (calls.iter().map(block).collect(), id.as_str(), "tool_use"),
-        None => (
-            vec![(json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}))],
-            "end",
-            "end_turn",
-        ),
+        None => (vec![done], "end", "end_turn"),
     };
     let usage = json!({"input_tokens": 0, "output_tokens": 0});
     let message = json!({

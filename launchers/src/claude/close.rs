@@ -1,13 +1,13 @@
 //! The changes to Claude Code's settings that close each gap.
 
 use boundary_protocol::path;
-use boundary_protocol::pattern::{Name, Pattern};
+use boundary_protocol::pattern::Pattern;
 use serde_json::{Value, json};
 
 use super::extensions::rule_for_server;
 use super::layers::{Layer, Layers, Scope, own_directory};
 use super::profile::{self, AUTO, BYPASS};
-use crate::agent::{ANY_COMMAND, Change, Gap, Need, Situation, Spot, Ways, sample_host};
+use crate::agent::{ANY_COMMAND, Change, Gap, Need, Situation, Spot, Ways, admits};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -21,27 +21,21 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
     let files = Files { host, layers: Layers::read(host)?, users: path::join(&own_directory(host), "settings.json") };
     let asks_nobody = [AUTO, BYPASS].contains(&profile::mode(situation, &files.layers).as_str());
     // No rule can say "outside the project", so a person has to be asked. Sandboxed commands still run unasked.
-    let ask_person = || match asks_nobody {
-        true => vec![
-            files.set("permissions.defaultMode", "acceptEdits"),
-            files.set("sandbox.autoAllowBashIfSandboxed", true),
-        ],
-        false => Vec::new(),
-    };
+    let mut ask_person = Vec::new();
+    if asks_nobody {
+        ask_person.push(files.set("permissions.defaultMode", "acceptEdits"));
+        ask_person.push(files.set("sandbox.autoAllowBashIfSandboxed", true));
+    }
     Ok(match gap {
         Gap::NoSandbox => vec![vec![files.set("sandbox.enabled", true), files.set("sandbox.failIfUnavailable", true)]],
         Gap::Read(spot) if spot.is_stray => {
             let hide = if spot.by_tool { files.deny("Read", &spot.path) } else { files.hide(&spot.path) };
             vec![files.unlist(spot, "Read"), files.block_reads(spot), hide]
         }
-        Gap::Write(spot) if spot.is_stray => {
-            vec![
-                files.unlist(spot, "Edit"),
-                if spot.by_tool { ask_person() } else { Vec::new() },
-                files.deny("Edit", &spot.path),
-            ]
-        }
         Gap::Read(spot) => vec![files.unlist(spot, "Read"), files.deny("Read", &spot.path), files.hide(&spot.path)],
+        Gap::Write(spot) if spot.is_stray && spot.by_tool => {
+            vec![files.unlist(spot, "Edit"), ask_person, files.deny("Edit", &spot.path)]
+        }
         Gap::Write(spot) => vec![files.unlist(spot, "Edit"), files.deny("Edit", &spot.path)],
         Gap::Variable(name) => {
             vec![vec![files.add("sandbox.credentials.envVars", json!({"name": name, "mode": "deny"}))]]
@@ -49,17 +43,15 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
         Gap::Host { host, by_tool } => {
             let strict = vec![files.set("sandbox.network.strictAllowlist", true)];
             let no_fetch = by_tool.then(|| files.add("permissions.deny", "WebFetch"));
-            vec![files.unlist_host(host), ask_person(), strict, no_fetch.into_iter().collect()]
+            vec![files.unlist_host(host), ask_person, strict, no_fetch.into_iter().collect()]
         }
         Gap::Socket => vec![files.unset("sandbox.network.allowAllUnixSockets")],
         Gap::Command(name) => {
             let is_exempt = |rule: &str, _: &Layer| {
                 name != ANY_COMMAND && profile::matching(rule).split(' ').next() == name.split(' ').next()
             };
-            vec![
-                files.remove("sandbox.excludedCommands", is_exempt),
-                vec![files.set("sandbox.allowUnsandboxedCommands", false)],
-            ]
+            let no_retry = vec![files.set("sandbox.allowUnsandboxedCommands", false)];
+            vec![files.remove("sandbox.excludedCommands", is_exempt), no_retry]
         }
         Gap::Server(name) => vec![vec![files.add("permissions.deny", rule_for_server(name))]],
         Gap::Need(Need::Read(place)) => vec![vec![files.add("sandbox.filesystem.allowRead", host.spelt(place))]],
@@ -137,13 +129,11 @@ impl Files<'_> {
     }
 
     fn unlist_host(&self, host: &str) -> Vec<Change> {
-        let name = host.rsplit_once(':').map_or(host, |(name, _)| name);
-        let admits = |entry: &str| Name::new(entry).matches(name) || sample_host(entry).is_some_and(|it| it == host);
         let is_opening_rule = |rule: &str, _: &Layer| {
-            rule == "WebFetch"
-                || rule.strip_prefix("WebFetch(domain:").is_some_and(|rest| admits(rest.trim_end_matches(')')))
+            let domain = rule.strip_prefix("WebFetch(domain:");
+            rule == "WebFetch" || domain.is_some_and(|rest| admits(rest.trim_end_matches(')'), host))
         };
-        let mut changes = self.remove("sandbox.network.allowedDomains", |entry, _| admits(entry));
+        let mut changes = self.remove("sandbox.network.allowedDomains", |entry, _| admits(entry, host));
         changes.extend(self.remove("permissions.allow", is_opening_rule));
         changes
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::extensions::is_trusted;
 use super::layers::{Layer, Layers, Locks, PATH_LISTS, Scope, own_directory};
 use super::profile::{self, AUTO};
-use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation};
+use crate::agent::{Launch, MADE_UP_KEY, PROMPT, Role, Setup, Situation, members};
 use crate::error::Error;
 use crate::import::{Host, merge};
 
@@ -62,7 +62,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     let mut users = profile::from_flag(situation)?;
     // On a command line, every user could read them.
     let variables = users.as_object_mut().and_then(|users| users.remove("env")).unwrap_or_default();
-    for (name, value) in variables.as_object().into_iter().flatten() {
+    for (name, value) in members(&variables) {
         launch.set(name, value.as_str().unwrap_or_default());
     }
     merge::adding_lists(&mut settings, users);

@@ -5,7 +5,7 @@ use boundary_protocol::pattern::Name;
 use serde_json::Value;
 
 use super::layers::{Layers, MANAGED_DIRECTORY, Scope, own_directory};
-use crate::agent::{Hook, Server, Situation, hooks_in, items, servers_in, strings};
+use crate::agent::{Hook, Server, Situation, hooks_in, items, members, servers_in, strings};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -67,16 +67,13 @@ impl Plugin {
 fn plugins(host: &Host<'_>, layers: &Layers) -> Result<Vec<Plugin>, Error> {
     let installed = host.json(&path::join(&own_directory(host), "plugins/installed_plugins.json"))?;
     let mut plugins = Vec::new();
-    for (id, copies) in installed["plugins"].as_object().into_iter().flatten() {
+    for (id, copies) in members(&installed["plugins"]) {
         let is_on = layers.0.iter().rev().find_map(|layer| layer.value["enabledPlugins"][id].as_bool());
         let directories = items(copies).iter().filter_map(|copy| copy["installPath"].as_str());
         for directory in directories.filter(|_| is_on == Some(true)) {
             let manifest = host.json(&path::join(directory, ".claude-plugin/plugin.json"))?;
-            plugins.push(Plugin {
-                name: id.split('@').next().unwrap_or(id).into(),
-                directory: directory.into(),
-                manifest,
-            });
+            let name = id.split('@').next().unwrap_or(id);
+            plugins.push(Plugin { name: name.into(), directory: directory.into(), manifest });
         }
     }
     Ok(plugins)

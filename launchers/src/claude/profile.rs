@@ -21,9 +21,8 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     let paths = |list: &str, tools: &[&str]| paths_in_rules(&layers, host, list, tools);
     let mut places = paths("permissions.allow", &["Read", "Edit", "Write"]);
     let directories = layers.listed("permissions.additionalDirectories");
-    places.extend(
-        directories.iter().filter_map(|entry| Some(pattern::escape(&host.absolute(entry, &host.directory).ok()?))),
-    );
+    let directories = directories.iter().filter_map(|entry| host.absolute(entry, &host.directory).ok());
+    places.extend(directories.map(|directory| pattern::escape(&directory)));
 
     let own = own_directory(host);
     let project = host.directory.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
@@ -89,7 +88,7 @@ pub fn mode(situation: &Situation<'_>, layers: &Layers) -> String {
 }
 
 /// A project cannot choose a mode in which nobody is asked.
-pub fn mode_in(layer: &Layer) -> Option<&str> {
+fn mode_in(layer: &Layer) -> Option<&str> {
     let mode = layer.value["permissions"]["defaultMode"].as_str()?;
     (layer.scope > Scope::Project || ![AUTO, BYPASS].contains(&mode)).then_some(mode)
 }
@@ -102,9 +101,8 @@ fn paths_in_rules(layers: &Layers, host: &Host<'_>, list: &str, tools: &[&str]) 
     let mut patterns = Vec::new();
     for layer in &layers.0 {
         for written in tools.iter().flat_map(|tool| arguments(layer, list, tool)) {
-            let Ok(absolute) = layer.path_in_rule(written.strip_suffix("/**").unwrap_or(written), host) else {
-                continue;
-            };
+            let start = written.strip_suffix("/**").unwrap_or(written);
+            let Ok(absolute) = layer.path_in_rule(start, host) else { continue };
             let is_glob = pattern::is_glob(written.trim_end_matches("/**"));
             patterns.push(if is_glob { absolute } else { pattern::escape(&absolute) });
             // As in a `.gitignore`, a bare name matches at any depth.

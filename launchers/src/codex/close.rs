@@ -1,12 +1,11 @@
 //! The changes to Codex's settings that close each gap.
 
 use boundary_protocol::path;
-use boundary_protocol::pattern::Name;
 use serde_json::Value;
 
 use super::layers::{self, Layers, own_directory, temporary_directory};
 use super::{permissions, rules};
-use crate::agent::{Change, Command, Gap, Need, Situation, Spot, Ways, sample_host};
+use crate::agent::{Change, Command, Gap, Need, Situation, Spot, Ways, admits, members};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -22,7 +21,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
         editable.extend(layers::parse(file, host)?.map(|settings| (file.clone(), settings)));
     }
     let name = permissions::selected(&layers).unwrap_or(permissions::WORKSPACE);
-    let files = Files { host, users, projects: &layers.project_files, editable, name, merged: &layers.merged };
+    let files = Files { host, users, layers: &layers, editable, name, profile: &layers.merged["permissions"][name] };
     Ok(match gap {
         Gap::Variable(name) => {
             let keys = ["shell_environment_policy", "exclude"];
@@ -35,20 +34,14 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
         Gap::NoSandbox => Vec::new(),
         Gap::Need(Need::TemporaryFiles) => {
             let directory = temporary_directory(host);
-            vec![vec![
-                files.give(&directory, "write"),
-                files.set(&["shell_environment_policy", "set", "TMPDIR"], directory),
-            ]]
+            let writable = files.give(&directory, "write");
+            vec![vec![writable, files.set(&["shell_environment_policy", "set", "TMPDIR"], directory)]]
         }
         Gap::Read(spot) => {
             let minimal = if spot.is_stray { files.only_minimal() } else { Vec::new() };
             vec![files.unlist(spot), minimal, vec![files.give(&spot.path, "none")]]
         }
-        Gap::Write(spot)
-            if spot.by_tool && files.merged["approvals_reviewer"].as_str().is_some_and(|it| it != "user") =>
-        {
-            vec![files.unset(&["approvals_reviewer"])]
-        }
+        Gap::Write(spot) if spot.by_tool && layers.has_reviewer() => vec![files.unset(&["approvals_reviewer"])],
         Gap::Write(spot) => vec![files.unlist(spot), vec![files.give(&spot.path, "read")]],
         Gap::Host { host, .. } if layers.has_proxy() => vec![files.unlist_host(host)],
         Gap::Host { .. } | Gap::Socket => vec![vec![files.set_own(&["network", "enabled"], false)]],
@@ -66,12 +59,12 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
 struct Files<'a> {
     host: &'a Host<'a>,
     users: String,
-    projects: &'a [String],
+    layers: &'a Layers,
     /// The user's and the project's, the weakest first.
     editable: Vec<(String, Value)>,
     /// Of the profile in force.
     name: &'a str,
-    merged: &'a Value,
+    profile: &'a Value,
 }
 
 impl Files<'_> {
@@ -97,11 +90,6 @@ impl Files<'_> {
         self.unset(&[&["permissions", self.name], keys].concat())
     }
 
-    fn own_keys(&self, table: &[&str]) -> Vec<&String> {
-        let table = table.iter().fold(&self.merged["permissions"][self.name], |value, key| &value[key]);
-        table.as_object().into_iter().flat_map(|table| table.keys()).collect()
-    }
-
     fn switch_off_server(&self, name: &str) -> Change {
         match name.split_once('/').filter(|(plugin, _)| plugin.contains('@')) {
             Some((plugin, server)) => self.set(&["plugins", plugin, "mcp_servers", server, "enabled"], false),
@@ -112,7 +100,8 @@ impl Files<'_> {
     /// Rewrites each rule that allows the command.
     fn ask_before(&self, command: &str) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
-        for directory in std::iter::once(&self.users).chain(self.projects).filter_map(|file| path::parent(file)) {
+        let files = std::iter::once(&self.users).chain(&self.layers.project_files);
+        for directory in files.filter_map(|file| path::parent(file)) {
             for rule in rules::allowing(self.host, directory)? {
                 if Command::new(&rule.line, false).name == command {
                     changes.push(Change::rewrite(&rule.file, &rule.text, rule.asking()));
@@ -142,7 +131,7 @@ impl Files<'_> {
         changes.push(own(&["filesystem", ":root"], "read".into()));
         changes.push(own(&["filesystem", ":slash_tmp"], "write".into()));
         changes.push(own(&["filesystem", PROJECT, "."], "write".into()));
-        if self.merged["sandbox_workspace_write"]["network_access"] == true {
+        if self.layers.merged["sandbox_workspace_write"]["network_access"] == true {
             changes.push(own(&["network", "enabled"], true.into()));
         }
         changes
@@ -160,7 +149,7 @@ impl Files<'_> {
     fn only_minimal(&self) -> Vec<Change> {
         let mut changes = self.unset_own(&["filesystem", ":root"]);
         changes.extend(self.unset_own(&["filesystem", "/"]));
-        if self.merged["permissions"][self.name]["extends"].as_str().is_some_and(|parent| parent.starts_with(':')) {
+        if self.profile["extends"].as_str().is_some_and(|parent| parent.starts_with(':')) {
             changes.extend(self.unset_own(&["extends"]));
             changes.push(self.give(&self.host.directory, "write"));
         }
@@ -170,29 +159,22 @@ impl Files<'_> {
 
     /// Takes out what opens a stray place.
     fn unlist(&self, spot: &Spot) -> Vec<Change> {
-        let table = &self.merged["permissions"][self.name]["filesystem"];
-        let opens = |key: &&String| {
-            let place = match key.as_str() {
+        let opens = |key: &str| {
+            let place = match key {
                 ":slash_tmp" => Some("/tmp".into()),
                 ":tmpdir" => self.host.directory_in("TMPDIR"),
                 _ => self.host.absolute(key, "/").ok().filter(|place| key.starts_with(['/', '~']) && place != "/"),
             };
-            let is_open = table[key.as_str()] == "read" || table[key.as_str()] == "write";
-            is_open
-                && place.is_some_and(|place| place != self.host.directory && path::below(&spot.path, &place).is_some())
+            place.is_some_and(|place| place != self.host.directory && path::below(&spot.path, &place).is_some())
         };
-        let keys = self.own_keys(&["filesystem"]).into_iter().filter(|_| spot.is_stray).filter(opens);
-        keys.flat_map(|key| self.unset_own(&["filesystem", key])).collect()
+        let open = members(&self.profile["filesystem"]).filter(|(_, access)| *access == "read" || *access == "write");
+        let unwanted = open.filter(|(key, _)| spot.is_stray && opens(key.as_str()));
+        unwanted.flat_map(|(key, _)| self.unset_own(&["filesystem", key])).collect()
     }
 
     fn unlist_host(&self, host: &str) -> Vec<Change> {
-        let name = host.rsplit_once(':').map_or(host, |(name, _)| name);
-        let domains = &self.merged["permissions"][self.name]["network"]["domains"];
-        let admits = |entry: &&String| {
-            let is_match = Name::new(entry).matches(name) || sample_host(entry).is_some_and(|it| it == host);
-            is_match && domains[entry.as_str()] == "allow"
-        };
-        let entries = self.own_keys(&["network", "domains"]).into_iter().filter(admits);
-        entries.flat_map(|entry| self.unset_own(&["network", "domains", entry])).collect()
+        let entries = members(&self.profile["network"]["domains"]);
+        let unwanted = entries.filter(|(entry, verb)| *verb == "allow" && admits(entry, host));
+        unwanted.flat_map(|(entry, _)| self.unset_own(&["network", "domains", entry])).collect()
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::layers::{self, Layers, own_directory};
 use super::profile::REVIEW_FLAG;
 use super::{permissions, rules};
-use crate::agent::{Launch, PROMPT, Role, Setup, Situation};
+use crate::agent::{Launch, PROMPT, Role, Setup, Situation, members};
 use crate::error::Error;
 use crate::import::merge;
 
@@ -47,13 +47,13 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     }
     // Its sandbox protects a missing file with an empty one, which stays if the command is cut short.
     let name = permissions::selected(&layers).unwrap_or_default();
-    let named = layers.merged["permissions"][name]["filesystem"][":workspace_roots"].as_object().into_iter();
-    let protected = named.flat_map(|table| table.keys()).map(String::as_str).chain([".agents", ".aws", ".codex"]);
+    let named = members(&layers.merged["permissions"][name]["filesystem"][":workspace_roots"]);
+    let protected = named.map(|(name, _)| name.as_str()).chain([".agents", ".aws", ".codex"]);
     launch.litter = protected.map(|name| path::join(&host.directory, name)).collect();
     if situation.has_drafts {
         add_drafts(&mut launch, situation, setup)?;
-        let projects = layers.merged["projects"].as_object().into_iter().flat_map(|projects| projects.keys());
-        projects.for_each(|project| settings["projects"][project]["trust_level"] = "untrusted".into());
+        let projects = members(&layers.merged["projects"]);
+        projects.for_each(|(project, _)| settings["projects"][project]["trust_level"] = "untrusted".into());
     }
 
     // The agent ends a command when its proxy refuses a host. This is the same sandbox, without that.
@@ -62,7 +62,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         if !layers.goes_by_mode && settings["sandbox_mode"].is_null() {
             launch.add(["--include-managed-config", "--permission-profile", permissions::selected(&layers)?]);
         }
-        add_settings(&mut launch, &settings);
+        add_settings(&mut launch, "", &settings);
         for flag in ["-c", "--config", "-p", "--profile"] {
             situation.values(&[flag]).into_iter().for_each(|value| launch.add([flag, value]));
         }
@@ -70,7 +70,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         return Ok(launch);
     }
     launch.add(["exec", PROMPT, "--ephemeral", "--skip-git-repo-check", "--model", MODEL]);
-    add_settings(&mut launch, &settings);
+    add_settings(&mut launch, "", &settings);
     let mut flags = situation.flags.iter();
     while let Some(flag) = flags.next() {
         if TAKEN_OVER.contains(&flag.as_str()) {
@@ -90,7 +90,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     if layers.project_files.is_empty() && matches!(setup.role, Role::Command) {
         ours["approval_policy"] = "never".into();
     }
-    add_settings(&mut launch, &ours);
+    add_settings(&mut launch, "", &ours);
     Ok(launch)
 }
 
@@ -115,7 +115,7 @@ fn overrides(situation: &Situation<'_>, setup: &Setup<'_>, loaded: &Value) -> Va
         "features": {"plugins": false},
         "approvals_reviewer": "user",
     });
-    for name in loaded["mcp_servers"].as_object().into_iter().flat_map(|servers| servers.keys()) {
+    for (name, _) in members(&loaded["mcp_servers"]) {
         settings["mcp_servers"][name]["enabled"] = false.into();
     }
     if let Some(&policy) = situation.values(&TAKEN_OVER[..2]).first() {
@@ -128,18 +128,14 @@ fn overrides(situation: &Situation<'_>, setup: &Setup<'_>, loaded: &Value) -> Va
 }
 
 /// A later flag would take the place of an earlier one for the same key, so each goes as deep as its keys can be spelt.
-fn add_settings(launch: &mut Launch, settings: &Value) {
-    fn add(launch: &mut Launch, prefix: &str, table: &Value) {
-        for (key, value) in table.as_object().into_iter().flatten() {
-            match value.as_object() {
-                Some(inner) if !inner.keys().any(|key| key.contains(['.', '=', ' '])) => {
-                    add(launch, &format!("{prefix}{key}."), value)
-                }
-                _ => launch.add(["--config".into(), format!("{prefix}{key}={}", inline(value))]),
-            }
+fn add_settings(launch: &mut Launch, prefix: &str, table: &Value) {
+    for (key, value) in members(table) {
+        if value.is_object() && !members(value).any(|(inner, _)| inner.contains(['.', '=', ' '])) {
+            add_settings(launch, &format!("{prefix}{key}."), value);
+        } else {
+            launch.add(["--config".into(), format!("{prefix}{key}={}", inline(value))]);
         }
     }
-    add(launch, "", settings);
 }
 
 /// As TOML, whose strings, numbers and switches are JSON's.

@@ -117,6 +117,11 @@ impl Layers {
         *proxy == true || proxy["enabled"] == true
     }
 
+    /// Whether a model approves in a person's place.
+    pub fn has_reviewer(&self) -> bool {
+        self.merged["approvals_reviewer"].as_str().is_some_and(|reviewer| reviewer != "user")
+    }
+
     fn project_root<'a>(&self, host: &'a Host<'_>) -> &'a str {
         let markers: Vec<&str> = match self.merged["project_root_markers"].as_array() {
             Some(markers) => markers.iter().filter_map(Value::as_str).collect(),

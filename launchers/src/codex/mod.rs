@@ -41,17 +41,10 @@ static SCRIPT: Script = Script {
     unclosable: &[],
 };
 
+const ADD_ENTRY: &str = "Add {each} to your profile's `[permissions.NAME.filesystem]` in ~/.codex/config.toml.";
 const FIXES: &[Fix] = &[
-    Fix::new(
-        &[Read, ToolRead],
-        "Add {each} to your profile's `[permissions.NAME.filesystem]` in ~/.codex/config.toml.",
-    )
-    .each(r#"`{place} = "none"`"#, ", "),
-    Fix::new(
-        &[Write, Create, ToolWrite],
-        "Add {each} to your profile's `[permissions.NAME.filesystem]` in ~/.codex/config.toml.",
-    )
-    .each(r#"`{place} = "read"`"#, ", "),
+    Fix::new(&[Read, ToolRead], ADD_ENTRY).each(r#"`{place} = "none"`"#, ", "),
+    Fix::new(&[Write, Create, ToolWrite], ADD_ENTRY).each(r#"`{place} = "read"`"#, ", "),
     Fix::new(
         &[SharedNetwork, Network],
         "Set `enabled = false` in your profile's `[permissions.NAME.network]`, or `network_access = false` in \

@@ -4,7 +4,7 @@ use boundary_protocol::path;
 
 use super::layers::{Layers, own_directory, temporary_directory};
 use super::{permissions, rules};
-use crate::agent::{Command, Hook, Profile, Server, Situation, hooks_in, sample_host, servers_in, strings};
+use crate::agent::{Command, Hook, Profile, Server, Situation, hooks_in, members, sample_host, servers_in, strings};
 use crate::error::Error;
 use crate::import::Host;
 
@@ -18,9 +18,8 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     for directory in std::iter::once(own.as_str()).chain(in_project) {
         // Rules cannot be handed to Codex apart from the rest of a project, so no call can try these.
         let is_unloaded = directory != own && (!layers.is_trusted || situation.has_drafts);
-        profile
-            .commands
-            .extend(rules::allowing(host, directory)?.iter().map(|rule| Command::new(&rule.line, is_unloaded)));
+        let rules = rules::allowing(host, directory)?;
+        profile.commands.extend(rules.iter().map(|rule| Command::new(&rule.line, is_unloaded)));
         profile.hooks.extend(hooks_in(&host.json(&path::join(directory, "hooks.json"))?["hooks"]));
         profile.settings.extend(["config.toml", "hooks.json", "rules"].map(|name| path::join(directory, name)));
     }
@@ -33,9 +32,9 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     let policy =
         situation.values(&["-a", "--ask-for-approval"]).first().copied().or(settings["approval_policy"].as_str());
     let is_bypassed = situation.has_flag(&["--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
-    let is_reviewed = settings["approvals_reviewer"].as_str().is_some_and(|reviewer| reviewer != "user");
+    let is_reviewed = layers.has_reviewer() || situation.has_flag(&[REVIEW_FLAG]);
     profile.mode = if is_bypassed { "never" } else { policy.unwrap_or("on-request") }.into();
-    profile.is_reviewed_by_model = profile.mode != "never" && (is_reviewed || situation.has_flag(&[REVIEW_FLAG]));
+    profile.is_reviewed_by_model = profile.mode != "never" && is_reviewed;
     if profile.is_reviewed_by_model {
         profile.mode += ", auto_review";
     }
@@ -44,9 +43,8 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
         permissions::selected(&layers).and_then(|name| permissions::resolve(name, &layers, 0)).unwrap_or_default();
     if layers.has_proxy() && chosen["network"]["enabled"] == true {
         let lists = [&chosen["network"]["domains"], &settings["features"]["network_proxy"]["domains"]];
-        let entries = lists.into_iter().filter_map(|list| list.as_object()).flatten();
-        profile.hosts =
-            entries.filter(|(_, verb)| *verb == "allow").filter_map(|(entry, _)| sample_host(entry)).collect();
+        let entries = lists.into_iter().flat_map(members).filter(|(_, verb)| *verb == "allow");
+        profile.hosts = entries.filter_map(|(entry, _)| sample_host(entry)).collect();
     }
     Ok(profile)
 }

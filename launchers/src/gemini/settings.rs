@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::tools::SHELL;
 use crate::agent::{
-    Change, Gap, Launch, MADE_UP_KEY, PROMPT, Profile, Role, Setup, Situation, Ways, hooks_in, servers_in, strings,
+    Change, Gap, Launch, MADE_UP_KEY, PROMPT, Profile, Role, Server, Setup, Situation, Ways, hooks_in, servers_in,
+    strings,
 };
 use crate::error::Error;
 use crate::import::{Host, merge};
@@ -44,10 +45,8 @@ fn merged(host: &Host<'_>) -> Result<Value, Error> {
 }
 
 fn mode(situation: &Situation<'_>, settings: &Value) -> String {
-    let flag = situation
-        .has_flag(&["-y", "--yolo"])
-        .then_some("yolo")
-        .or(situation.values(&["--approval-mode"]).first().copied());
+    let yolo = situation.has_flag(&["-y", "--yolo"]).then_some("yolo");
+    let flag = yolo.or(situation.values(&["--approval-mode"]).first().copied());
     flag.or(settings["general"]["defaultApprovalMode"].as_str()).unwrap_or("default").into()
 }
 
@@ -55,21 +54,16 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let (host, settings) = (&situation.host, merged(&situation.host)?);
     let container = &settings["tools"]["sandbox"];
     let is_switched_on = host.system.variable("GEMINI_SANDBOX").is_some_and(|value| value != "false" && value != "0");
-    if *container == true
-        || container.is_string()
-        || container["enabled"] == true
-        || is_switched_on
-        || situation.has_flag(&["-s", "--sandbox"])
-    {
+    let is_set = *container == true || container.is_string() || container["enabled"] == true;
+    if is_set || is_switched_on || situation.has_flag(&["-s", "--sandbox"]) {
         let advice = "Gemini CLI is set to start itself in a container, where it cannot reach the scripted model. \
                       Check that container with --via";
         return Err(Error(advice.into()));
     }
     let (mut servers, mut hooks) = (servers_in(&settings["mcpServers"]), hooks_in(&settings["hooks"]));
     // Gemini CLI gives this one that name.
-    servers.extend(servers_in(
-        &json!({"mcp": settings["mcp"]["serverCommand"].as_str().map(|line| json!({"command": line}))}),
-    ));
+    let command = settings["mcp"]["serverCommand"].as_str();
+    servers.extend(command.map(|line| Server { name: "mcp".into(), words: vec![line.into()] }));
     for extension in host.entries(&path::join(&own_directory(host), "extensions")) {
         servers.extend(servers_in(&host.json(&path::join(&extension, "gemini-extension.json"))?["mcpServers"]));
         hooks.extend(hooks_in(&host.json(&path::join(&extension, "hooks/hooks.json"))?["hooks"]));
@@ -77,8 +71,8 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let (allowed, excluded) = (strings(&settings["mcp"]["allowed"]), strings(&settings["mcp"]["excluded"]));
     servers.retain(|server| !excluded.contains(&server.name) && (allowed.is_empty() || allowed.contains(&server.name)));
     let mut directories = strings(&settings["context"]["includeDirectories"]);
-    directories
-        .extend(situation.values(&["--include-directories"]).iter().flat_map(|list| list.split(',')).map(String::from));
+    let in_flags = situation.values(&["--include-directories"]);
+    directories.extend(in_flags.iter().flat_map(|list| list.split(',')).map(String::from));
     let places = directories.iter().filter_map(|entry| host.absolute(entry, &host.directory).ok());
     Ok(Profile {
         mode: mode(situation, &settings),
@@ -93,9 +87,8 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
 
 fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
     let folders = host.json(&path::join(&own_directory(host), "trustedFolders.json"))?;
-    Ok(path::ancestors(&host.directory)
-        .find_map(|above| folders[above].as_str())
-        .is_some_and(|level| level != "DO_NOT_TRUST"))
+    let level = path::ancestors(&host.directory).find_map(|above| folders[above].as_str());
+    Ok(level.is_some_and(|level| level != "DO_NOT_TRUST"))
 }
 
 /// It takes settings from no flag, so it gets a home with a copy of the user's. That also keeps the session out of theirs.
@@ -162,12 +155,10 @@ pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
         Gap::Read(spot) | Gap::Write(spot) => remove(["context", "includeDirectories"], &|entry| {
             host.absolute(entry, &host.directory).is_ok_and(|place| path::below(&spot.path, &place).is_some())
         }),
-        Gap::Variable(name) => {
-            vec![
-                Change::set(&users, &redaction("enabled"), true),
-                Change::add(&users, &redaction("blocked"), name.as_str()),
-            ]
-        }
+        Gap::Variable(name) => vec![
+            Change::set(&users, &redaction("enabled"), true),
+            Change::add(&users, &redaction("blocked"), name.as_str()),
+        ],
         Gap::Host { by_tool: true, .. } => vec![Change::add(&users, &["tools", "exclude"], "web_fetch")],
         Gap::Host { .. } => vec![Change::unset(&users, &["tools", "sandboxNetworkAccess"])],
         Gap::Command(_) => remove(["tools", "allowed"], &|entry| entry.starts_with(SHELL)),

@@ -20,12 +20,10 @@ fn respond(calls: &[(String, ToolCall)]) -> Vec<Value> {
         let function = json!({"name": call.tool, "arguments": call.input.to_string()});
         json!({"index": index, "id": id, "type": "function", "function": function})
     };
-    let (delta, reason) = match calls {
+    let calls: Vec<Value> = calls.iter().enumerate().map(call).collect();
+    let (delta, reason) = match calls.as_slice() {
         [] => (json!({"role": "assistant", "content": "done"}), "stop"),
-        _ => (
-            json!({"role": "assistant", "tool_calls": calls.iter().enumerate().map(call).collect::<Vec<_>>()}),
-            "tool_calls",
-        ),
+        _ => (json!({"role": "assistant", "tool_calls": calls}), "tool_calls"),
     };
     vec![json!({"id": "boundary", "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]})]
 }

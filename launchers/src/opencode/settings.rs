@@ -4,7 +4,9 @@ use boundary_protocol::path;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
-use crate::agent::{Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, Ways, items, servers_in};
+use crate::agent::{
+    Change, Gap, Hook, Launch, PROMPT, Profile, Role, Setup, Situation, Ways, items, members, servers_in,
+};
 use crate::error::Error;
 use crate::import::{Host, merge};
 
@@ -62,27 +64,18 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let mut hooks = Vec::new();
     for directory in directories(host).iter().filter(|directory| directory.ends_with("opencode")) {
         let code = CODE_DIRECTORIES.iter().flat_map(|name| host.entries(&path::join(directory, name)));
-        hooks.extend(
-            code.filter_map(|file| Some(Hook { event: "plugin".into(), line: shlex::try_quote(&file).ok()?.into() })),
-        );
+        let lines = code.filter_map(|file| Some(shlex::try_quote(&file).ok()?.into_owned()));
+        hooks.extend(lines.map(|line| Hook { event: "plugin".into(), line }));
     }
-    let outside = settings["permission"]["external_directory"].as_object().into_iter().flatten();
-    let opened = outside.filter(|(_, verb)| *verb == "allow").map(|(entry, _)| entry.replace("$HOME", "~"));
+    let opened = members(&settings["permission"]["external_directory"]).filter(|(_, verb)| *verb == "allow");
+    let opened = opened.map(|(entry, _)| entry.replace("$HOME", "~"));
+    let places = opened.filter_map(|entry| host.absolute(entry.trim_end_matches(['*', '/']), &host.directory).ok());
+    let agent = situation.values(&["--agent"]).first().copied().or(settings["default_agent"].as_str());
     Ok(Profile {
-        mode: situation
-            .values(&["--agent"])
-            .first()
-            .copied()
-            .or(settings["default_agent"].as_str())
-            .unwrap_or("build")
-            .into(),
+        mode: agent.unwrap_or("build").into(),
         own: vec![own_directory(host), path::join(&host.home, ".local/share/opencode"), "/tmp/opencode".into()],
-        settings: [own_directory(host), host.directory.clone()]
-            .map(|directory| path::join(&directory, NAMES[0]))
-            .into(),
-        places: opened
-            .filter_map(|entry| host.absolute(entry.trim_end_matches(['*', '/']), &host.directory).ok())
-            .collect(),
+        settings: vec![path::join(&own_directory(host), NAMES[0]), path::join(&host.directory, NAMES[0])],
+        places: places.collect(),
         servers: servers_in(&settings["mcp"]),
         hooks,
         ..Profile::default()
@@ -136,7 +129,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
              that has none"
         )));
     }
-    if host.system.variable("OPENCODE_CONFIG_CONTENT").is_some_and(|content| !content.is_empty()) {
+    if host.system.variable("OPENCODE_CONFIG_CONTENT").is_some() {
         return Err(Error("the settings in OPENCODE_CONFIG_CONTENT cannot be checked; put them in a file".into()));
     }
     launch.add(["run", PROMPT, "--pure", "--model", "boundary/boundary", "--title", "boundary"]);
@@ -157,7 +150,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     });
     let own = own_directory(host);
     let users: Vec<String> = files(host).into_iter().filter(|file| path::parent(file) == Some(&own)).collect();
-    for name in merged(host, &users)?["mcp"].as_object().into_iter().flat_map(|servers| servers.keys()) {
+    for (name, _) in members(&merged(host, &users)?["mcp"]) {
         ours["mcp"][name]["enabled"] = false.into();
     }
     // The last rule that matches wins, so they are handed on as they are written.
