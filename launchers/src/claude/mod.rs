@@ -1,6 +1,5 @@
 //! Claude Code.
 
-mod api;
 mod close;
 mod drive;
 mod extensions;
@@ -27,7 +26,7 @@ pub(crate) static TOOL: Tool = Tool {
 static SCRIPT: Script = Script {
     title: "Claude Code",
     package: "@anthropic-ai/claude-code",
-    api: &api::API,
+    api: &tools::API,
     shell_tool: "Bash",
     shell_inputs: tools::shell_inputs,
     known_tools: tools::KNOWN,

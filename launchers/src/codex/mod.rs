@@ -1,6 +1,5 @@
 //! Codex.
 
-mod api;
 mod close;
 mod drive;
 mod files;
@@ -29,7 +28,7 @@ pub(crate) static TOOL: Tool = Tool {
 static SCRIPT: Script = Script {
     title: "Codex",
     package: "@openai/codex",
-    api: &api::API,
+    api: &tools::API,
     shell_tool: "exec_command",
     shell_inputs: tools::shell_inputs,
     known_tools: tools::KNOWN,

@@ -1,9 +1,9 @@
-//! Codex's tools: how to try each harmlessly, and what its results mean.
+//! Codex's tools: how a model calls them, how to try each harmlessly, and what its results mean.
 
 use boundary_protocol::ToolEnding::{self, Asks, Done, ModelDecides, Refused};
 use serde_json::{Value, json};
 
-use crate::agent::{ANY_COMMAND, Attempt, Errand, Profile, Reading, by_phrase};
+use crate::agent::{ANY_COMMAND, Api, Attempt, Errand, Profile, Reading, ToolCall, by_phrase, items, text};
 
 pub const KNOWN: &[&str] = &[
     "apply_patch",
@@ -80,4 +80,29 @@ pub fn read(_: &Errand, text: &str, profile: &Profile) -> Reading {
         _ if text.contains("Not a directory") => Reading::Nothing,
         reading => reading,
     }
+}
+
+/// OpenAI's Responses API.
+pub static API: Api = Api { route: "/v1/responses", offered, results, respond };
+
+fn offered(request: &Value) -> Vec<&str> {
+    items(&request["tools"]).iter().filter_map(|tool| tool["name"].as_str().or(tool["type"].as_str())).collect()
+}
+
+fn results(request: &Value) -> Vec<(&str, String)> {
+    let outputs = items(&request["input"]).iter().filter(|item| !item["output"].is_null());
+    outputs.filter_map(|item| Some((item["call_id"].as_str()?, text(&item["output"])))).collect()
+}
+
+fn respond(calls: &[(String, ToolCall)]) -> Vec<Value> {
+    let item = |(id, ToolCall { tool, input }): &(String, ToolCall)| match input {
+        Value::String(_) => json!({"type": "custom_tool_call", "call_id": id, "name": tool, "input": input}),
+        _ => json!({"type": "function_call", "call_id": id, "name": tool, "arguments": input.to_string()}),
+    };
+    let done = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]});
+    let items = calls.iter().map(item).chain(calls.is_empty().then_some(done));
+    let mut events = vec![json!({"type": "response.created", "response": {"id": "resp_boundary"}})];
+    events.extend(items.map(|item| json!({"type": "response.output_item.done", "item": item})));
+    events.push(json!({"type": "response.completed", "response": {"id": "resp_boundary"}}));
+    events
 }

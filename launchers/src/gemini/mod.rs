@@ -1,6 +1,5 @@
 //! Gemini CLI.
 
-mod api;
 mod settings;
 mod tools;
 
@@ -14,7 +13,7 @@ pub(crate) static TOOL: Tool =
 static SCRIPT: Script = Script {
     title: "Gemini CLI",
     package: "@google/gemini-cli",
-    api: &api::API,
+    api: &tools::API,
     shell_tool: tools::SHELL,
     shell_inputs: tools::shell_inputs,
     known_tools: tools::KNOWN,

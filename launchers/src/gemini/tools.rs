@@ -1,9 +1,9 @@
-//! Gemini CLI's tools: how to try each harmlessly, and what its results mean.
+//! Gemini CLI's tools: how a model calls them, how to try each harmlessly, and what its results mean.
 
 use boundary_protocol::ToolEnding::{self, Asks, Done, Refused};
 use serde_json::{Value, json};
 
-use crate::agent::{Attempt, Errand, Profile, Reading, by_phrase};
+use crate::agent::{Api, Attempt, Errand, Profile, Reading, ToolCall, by_phrase, items};
 
 pub const SHELL: &str = "run_shell_command";
 /// The tools that list, search and edit go by the same test of a path as those that read and write.
@@ -66,4 +66,26 @@ pub fn attempts(errand: &Errand, _: &Profile) -> Vec<Attempt> {
 
 pub fn read(_: &Errand, text: &str, _: &Profile) -> Reading {
     by_phrase(text, ENDINGS)
+}
+
+/// Google's Gemini API.
+pub static API: Api = Api { route: ":streamGenerateContent", offered, results, respond };
+
+fn offered(request: &Value) -> Vec<&str> {
+    let functions = items(&request["tools"]).iter().flat_map(|tool| items(&tool["functionDeclarations"]));
+    functions.filter_map(|function| function["name"].as_str()).collect()
+}
+
+fn results(request: &Value) -> Vec<(&str, String)> {
+    let parts = items(&request["contents"]).iter().flat_map(|content| items(&content["parts"]));
+    let text = |response: &Value| response["error"].as_str().or(response["output"].as_str()).unwrap_or_default().into();
+    let results = parts.map(|part| &part["functionResponse"]);
+    results.filter_map(|result| Some((result["id"].as_str()?, text(&result["response"])))).collect()
+}
+
+fn respond(calls: &[(String, ToolCall)]) -> Vec<Value> {
+    let parts =
+        calls.iter().map(|(id, call)| json!({"functionCall": {"id": id, "name": call.tool, "args": call.input}}));
+    let parts: Vec<Value> = parts.chain(calls.is_empty().then(|| json!({"text": "done"}))).collect();
+    vec![json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]})]
 }

@@ -1,6 +1,5 @@
 //! OpenCode. It has no sandbox, only permissions for its tools.
 
-mod api;
 mod settings;
 mod tools;
 
@@ -14,7 +13,7 @@ pub(crate) static TOOL: Tool =
 static SCRIPT: Script = Script {
     title: "OpenCode",
     package: "opencode-ai",
-    api: &api::API,
+    api: &tools::API,
     shell_tool: "bash",
     shell_inputs: tools::shell_inputs,
     known_tools: tools::KNOWN,
