@@ -16,7 +16,7 @@ const USER_FLAGS: [&str; 4] = ["-u", "--user", "-g", "--group"];
 pub struct CommandLine {
     words: Vec<String>,
     /// Where the program that makes the sandbox stands.
-    start: usize,
+    pub(crate) start: usize,
 }
 
 impl CommandLine {
@@ -43,10 +43,6 @@ impl CommandLine {
     /// Never empty.
     pub fn words(&self) -> &[String] {
         &self.words
-    }
-
-    pub(crate) fn start(&self) -> usize {
-        self.start
     }
 
     /// The program that is started.

@@ -15,7 +15,6 @@ pub(crate) static COMPOSE: Tool = Tool {
 };
 
 const IMAGE: Fix = Fix::new(&[Root], "Take these out of the image: {each}.").each("{word}", ", ");
-const MOUNT: Fix = Fix::new(&[Mount], "{at mount} Remove the mount at {mount}, or the feature that adds it.");
 const VARIABLES: Fix = Fix::new(
     &[Environment],
     "{at variable} Remove {each}. If it is not there, it comes from the image or from a feature.",
@@ -24,7 +23,7 @@ const VARIABLES: Fix = Fix::new(
 
 const DEVCONTAINER_FIXES: &[Fix] = &[
     IMAGE,
-    MOUNT,
+    Fix::new(&[Mount], "{at mount} Remove the mount at {mount}, or the feature that adds it."),
     VARIABLES,
     Fix::new(&[Read, Connect], "{at} Add `{each}` to `runArgs`.").each("\"--volume=/dev/null:{word}:ro\"", ", "),
     Fix::new(&[ReadDirectory], "{at} Add `{each}` to `runArgs`.").each("\"--tmpfs={directory}\"", ", "),

@@ -53,11 +53,8 @@ pub fn of(words: &[String]) -> Vec<PathBuf> {
 fn link_in_project(source: &str) -> Option<PathBuf> {
     let project = std::env::current_dir().ok()?;
     let source = project.join(source);
-    source
-        .ancestors()
-        .take_while(|above| above.starts_with(&project))
-        .find(|above| above.is_symlink())
-        .map(PathBuf::from)
+    let mut in_project = source.ancestors().take_while(|above| above.starts_with(&project));
+    in_project.find(|above| above.is_symlink()).map(PathBuf::from)
 }
 
 /// `sh -c` and `env -S` hold a whole command line in one word.

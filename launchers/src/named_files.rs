@@ -21,11 +21,10 @@ pub fn add_to(files: &mut Vec<PathBuf>) {
             let Some(text) = text_of(&script, is_sourced) else { continue };
             let interpreter = text.strip_prefix("#!").and_then(|line| line.split_whitespace().next());
             // The system's own are `host-write`'s to guard, and each file here adds to every report.
-            let interpreter =
-                interpreter.filter(|program| !program.starts_with("/usr/") && !program.starts_with("/bin/"));
-            for (file, is_sourced) in
-                named_in(&text, &script).into_iter().chain(interpreter.map(|it| (it.into(), false)))
-            {
+            let interpreter = interpreter.filter(|it| !it.starts_with("/usr/") && !it.starts_with("/bin/"));
+            let mut named = named_in(&text, &script);
+            named.extend(interpreter.map(|program| (PathBuf::from(program), false)));
+            for (file, is_sourced) in named {
                 if !files.contains(&file) {
                     files.push(file.clone());
                     unread.push((file, is_sourced));

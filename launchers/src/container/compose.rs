@@ -6,8 +6,7 @@ use boundary_compiler::Document;
 use boundary_compiler::limits::FILES;
 
 use super::definition::{Definition, subject, variables_name, volumes_target};
-use super::read::{self, directory_of, resolve};
-use super::variables::{as_glob, expand};
+use super::read::{self, as_glob, directory_of, expand, resolve};
 use crate::error::Error;
 
 /// Without `-f`, Compose reads the first of each that exists.
@@ -21,10 +20,6 @@ pub(super) fn default_files(directory: &Path) -> Vec<PathBuf> {
     first(NAMES).map(|main| std::iter::once(main).chain(first(OVERRIDES)).collect()).unwrap_or_default()
 }
 
-pub(super) fn services(file: &Path) -> Result<Vec<String>, Error> {
-    Ok(read::yaml(file)?.items("services").iter().map(|service| service.key.clone()).collect())
-}
-
 /// Adds the files of all services, since any of them can mount the host, and the lines of one.
 /// Names in `files` are relative to the project's `directory`.
 pub(super) fn define(
@@ -36,8 +31,7 @@ pub(super) fn define(
     let mut unread: Vec<(PathBuf, PathBuf)> = files.iter().rev().map(|file| (file.clone(), directory.into())).collect();
     let mut seen = Vec::new();
     while let Some((file, base)) = unread.pop() {
-        definition.add_file(file.clone());
-        definition.add_file(base.join(".env"));
+        definition.add_files([file.clone(), base.join(".env")]);
         if seen.contains(&file) || !file.exists() {
             continue;
         }
@@ -46,9 +40,7 @@ pub(super) fn define(
         }
         let document = read::yaml(&file)?;
         let place = |name: &str| resolve(&base, &with_defaults(name));
-        for name in other_files(&document) {
-            definition.add_file(place(&name));
-        }
+        definition.add_files(other_files(&document).iter().map(|name| place(name.as_str())));
         for other in compose_files(&document).into_iter().map(place) {
             let base = directory_of(&other).to_owned();
             unread.push((other, base));
@@ -58,9 +50,7 @@ pub(super) fn define(
         }
         seen.push(file);
     }
-    for name in NAMES.into_iter().chain(OVERRIDES) {
-        definition.add_file(directory.join(name));
-    }
+    definition.add_files(NAMES.into_iter().chain(OVERRIDES).map(|name| directory.join(name)));
     Ok(())
 }
 

@@ -17,24 +17,18 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Returns whether it is new.
-    pub(super) fn add_file(&mut self, file: PathBuf) -> bool {
-        let is_new = !self.files.contains(&file);
-        if is_new {
-            self.files.push(file);
+    pub(super) fn add_files(&mut self, files: impl IntoIterator<Item = PathBuf>) {
+        for file in files {
+            if !self.files.contains(&file) {
+                self.files.push(file);
+            }
         }
-        is_new
     }
 
     pub(super) fn add_line(&mut self, (file, line): (&Path, usize), key: &str, sets: &str, name: Option<&str>) {
         if self.lines.len() < MOST_LINES {
-            self.lines.push(Defined {
-                file: shown(file),
-                line,
-                key: key.into(),
-                sets: sets.into(),
-                name: name.map(Into::into),
-            });
+            let name = name.map(String::from);
+            self.lines.push(Defined { file: shown(file), line, key: key.into(), sets: sets.into(), name });
         }
     }
 

@@ -8,8 +8,7 @@ use boundary_compiler::Document;
 use super::compose;
 use super::definition::{Definition, subject, variables_name, volumes_target};
 use super::engine::{Engine, Inspected, LOCAL_FOLDER, SERVICE};
-use super::read::{self, directory_of, real, resolve, shown};
-use super::variables::{as_glob, expand};
+use super::read::{self, as_glob, directory_of, expand, real, resolve, shown};
 use crate::error::Error;
 
 pub(super) const USUAL_FILES: [&str; 2] = [".devcontainer/devcontainer.json", ".devcontainer.json"];
@@ -17,7 +16,9 @@ pub(super) const USUAL_FILES: [&str; 2] = [".devcontainer/devcontainer.json", ".
 const PUBLIC: [&str; 7] = ["GID", "HOME", "LOGNAME", "PWD", "UID", "USER", "USERNAME"];
 
 /// The value of one of the host's variables.
-pub(super) type Variable<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub type Variable<'a> = &'a dyn Fn(&str) -> Option<String>;
+/// A variable without a value is to be unset.
+pub type Variables = BTreeMap<String, Option<String>>;
 
 pub(super) struct DevContainer {
     folder: PathBuf,
@@ -94,13 +95,9 @@ impl DevContainer {
         self.for_command_line(named, "workspaceFolder", host)
     }
 
-    /// `remoteEnv`. A variable without a value is to be unset.
-    pub fn variables(
-        &self,
-        container: &Inspected,
-        host: Variable<'_>,
-    ) -> Result<BTreeMap<String, Option<String>>, Error> {
-        let mut variables = BTreeMap::new();
+    /// `remoteEnv`.
+    pub fn variables(&self, container: &Inspected, host: Variable<'_>) -> Result<Variables, Error> {
+        let mut variables = Variables::new();
         for setting in self.layers().flat_map(|layer| layer.items("remoteEnv")) {
             let name = &setting.key;
             let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -179,18 +176,15 @@ impl DevContainer {
         let dockerfile = config.get("build").and_then(|build| build.text_of("dockerfile"));
         let features = config.items("features").iter().map(|feature| feature.key.as_str());
         let local_features = features.filter(|name| name.starts_with('.'));
-        for name in dockerfile.into_iter().chain(config.text_of("dockerFile")).chain(local_features) {
-            definition.add_file(self.beside(name));
-        }
-        definition.add_file(self.file.clone());
+        let names = dockerfile.into_iter().chain(config.text_of("dockerFile")).chain(local_features);
+        definition.add_files(names.map(|name| self.beside(name)));
+        definition.add_files([self.file.clone()]);
         // One command, its words, or several commands by name.
         let commands = config.items("initializeCommand").iter();
         for part in commands.flat_map(|command| std::iter::once(command).chain(&command.children)) {
             let text = self.expand_public(part.text.as_deref().unwrap_or_default());
             let words = text.split([' ', ';', '&', '|', '"', '\'']).chain([text.as_str()]);
-            for file in words.map(|word| resolve(&self.folder, word)).filter(|file| file.is_file()) {
-                definition.add_file(file);
-            }
+            definition.add_files(words.map(|word| resolve(&self.folder, word)).filter(|file| file.is_file()));
         }
     }
 
@@ -229,10 +223,8 @@ impl DevContainer {
                     definition.add_mount(place, "runArgs", &self.as_glob(mounts_target(value).unwrap_or_default()));
                 }
                 "-e" | "--env" => definition.add_line(place, "runArgs", "variable", Some(variables_name(value))),
+                "--env-file" => definition.add_files([resolve(&self.folder, &self.expand_public(value))]),
                 _ => {}
-            }
-            if flag == "--env-file" {
-                definition.add_file(resolve(&self.folder, &self.expand_public(value)));
             }
             if let Some(sets) = subject(flag).filter(|_| flag.starts_with('-')) {
                 definition.add_line(place, "runArgs", sets, None);

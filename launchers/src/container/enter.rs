@@ -1,11 +1,10 @@
 //! Completes a launcher that enters a running container.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::compose;
 use super::definition::Definition;
-use super::devcontainer::{DevContainer, Variable, usual_file};
+use super::devcontainer::{DevContainer, Variable, Variables, usual_file};
 use super::engine::{Ask, Engine, Inspected, SERVICE, WORKING_DIRECTORY};
 use super::exec::Exec;
 use super::read::real;
@@ -15,26 +14,18 @@ use crate::error::Error;
 pub struct Entered {
     /// For a dev container, with its user and its workspace folder.
     pub line: CommandLine,
-    /// To set inside, or without a value to unset. They may be secrets, so they must reach no command line.
-    pub variables: BTreeMap<String, Option<String>>,
+    /// To set inside. They may be secrets, so they must reach no command line.
+    pub variables: Variables,
     pub definition: Definition,
     /// What the container has mounted at the host's own path.
     pub shared: Vec<PathBuf>,
 }
 
-/// Nothing if the launcher enters no running container. `host` gives the value of one of the host's variables.
-pub fn enter(
-    line: &CommandLine,
-    ask: Ask<'_>,
-    host: &dyn Fn(&str) -> Option<String>,
-) -> Result<Option<Entered>, Error> {
+/// Nothing if the launcher enters no running container.
+pub fn enter(line: &CommandLine, ask: Ask<'_>, host: Variable<'_>) -> Result<Option<Entered>, Error> {
     let Some(exec) = Exec::of(line) else { return Ok(None) };
-    let mut entered = Entered {
-        line: line.clone(),
-        variables: BTreeMap::new(),
-        definition: Definition::default(),
-        shared: Vec::new(),
-    };
+    let definition = Definition::default();
+    let mut entered = Entered { line: line.clone(), variables: Variables::new(), definition, shared: Vec::new() };
     match line.sandbox_name().as_str() {
         "docker" | "docker-compose" | "nerdctl" | "podman" => entered.inspect(&exec, ask, host)?,
         "devcontainer" => entered.definition = named_definition(line.words())?,
@@ -47,7 +38,9 @@ pub fn enter(
 impl Entered {
     fn inspect(&mut self, exec: &Exec, ask: Ask<'_>, host: Variable<'_>) -> Result<(), Error> {
         let mut words = self.line.words().to_vec();
-        let Some(name) = exec.name_at.map(|at| words[at].clone()).or_else(|| latest(&words)) else { return Ok(()) };
+        // Podman takes this flag in place of a name.
+        let latest = words.iter().position(|word| matches!(word.as_str(), "-l" | "--latest"));
+        let Some(name) = exec.name_at.or(latest).map(|at| words[at].clone()) else { return Ok(()) };
         let (engine, is_compose) = engine_of(&self.line, exec, ask);
         let names = if is_compose {
             Engine { words: words[..exec.at].to_vec(), ask }.ask(&["ps", "--quiet", &name])?
@@ -91,20 +84,15 @@ impl Entered {
     }
 }
 
-/// Podman takes this flag in place of a name.
-fn latest(words: &[String]) -> Option<String> {
-    words.iter().find(|word| matches!(word.as_str(), "-l" | "--latest")).cloned()
-}
-
 /// The engine, with the launcher's own wrappers and flags, and whether the launcher goes through Compose.
 fn engine_of<'a>(line: &CommandLine, exec: &Exec, ask: Ask<'a>) -> (Engine<'a>, bool) {
     let mut words = line.words()[..exec.at].to_vec();
     if line.sandbox_name() == "docker-compose" {
-        words.truncate(line.start());
+        words.truncate(line.start);
         words.push("docker".into());
         return (Engine { words, ask }, true);
     }
-    let group = (line.start()..exec.at).find(|&at| matches!(words[at].as_str(), "compose" | "container"));
+    let group = (line.start..exec.at).find(|&at| matches!(words[at].as_str(), "compose" | "container"));
     let is_compose = group.is_some_and(|at| words[at] == "compose");
     words.truncate(group.unwrap_or(exec.at));
     (Engine { words, ask }, is_compose)

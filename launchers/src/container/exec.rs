@@ -20,7 +20,7 @@ impl Exec {
     pub fn of(line: &CommandLine) -> Option<Self> {
         let words = line.words();
         let is_subcommand = |&at: &usize| matches!(words[at].as_str(), "exec" | "run" | "debug" | "--");
-        let at = (line.start()..words.len()).find(is_subcommand).filter(|&at| words[at] == "exec")?;
+        let at = (line.start..words.len()).find(is_subcommand).filter(|&at| words[at] == "exec")?;
         let mut exec = Self { at, name_at: None, has_user: false, has_directory: false };
         let mut position = at + 1;
         while let Some(word) = words.get(position) {

@@ -8,7 +8,6 @@ mod enter;
 mod exec;
 mod project;
 mod read;
-mod variables;
 
 pub use definition::Definition;
 pub use engine::Ask;

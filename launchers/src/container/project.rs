@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::compose;
 use super::devcontainer::{DevContainer, USUAL_FILES, usual_file};
 use super::engine::{Ask, Engine, Inspected, LOCAL_FOLDER, SERVICE, WORKING_DIRECTORY};
-use super::read::{directory_of, real, shown};
+use super::read::{self, directory_of, real, shown};
 use crate::command_line::CommandLine;
 use crate::error::Error;
 use crate::files::is_installed;
@@ -109,15 +109,15 @@ fn configured(project: &Path) -> Vec<Listed> {
         all.push(Container { name, is_dev_container: true, state });
     }
     for file in &compose_files {
-        let services = compose::services(file).unwrap_or_else(|error| {
+        let document = read::yaml(file).unwrap_or_else(|error| {
             all.push(Container { name: shown(file), is_dev_container: false, state: State::Unknown(error.0) });
-            Vec::new()
+            Default::default()
         });
-        for service in services {
-            if !listed.contains(&service) {
-                let state = State::Configured(compose_up(project, &service));
+        for service in document.items("services").iter().map(|service| &service.key) {
+            if !listed.contains(service) {
+                let state = State::Configured(compose_up(project, service));
                 all.push(Container { name: format!("service {service}"), is_dev_container: false, state });
-                listed.push(service);
+                listed.push(service.clone());
             }
         }
     }
