@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use boundary_protocol::{Contact, Ending, Hop, Reply, Stage};
+use boundary_protocol::{Contact, Ending, Hop, Reply};
 
-use super::dial;
+use super::{dial, step};
 use crate::kernel::{AgentStart, Kernel};
 
 /// The answer of a call that dials one hop.
@@ -30,7 +30,7 @@ impl Dialled for Reply {
     }
 
     fn unconnected(contact: Contact) -> Self {
-        Self { contact, stage: Stage::Dialling, head: None }
+        step::unconnected(contact)
     }
 }
 

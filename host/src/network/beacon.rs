@@ -20,15 +20,13 @@ const LINGER: Duration = Duration::from_secs(2);
 /// The port, and the service that must then be run. Nothing if the host does not have that
 /// address, such as `::1` without IPv6.
 pub fn listen(kernel: &Kernel, address: &str, nonce: &str) -> Option<(u16, impl Future<Output = ()> + use<>)> {
-    let bound = address.parse::<IpAddr>().map_err(|_| Errno::INVAL).and_then(|address| {
-        let bind = || {
-            let listener = TcpListener::bind((address, 0))?;
-            listener.set_nonblocking(true)?;
-            Ok((listener.local_addr()?.port(), listener))
-        };
-        bind().map_err(|error| errno::of(&error))
-    });
-    let (port, listener) = match bound {
+    let bind = || -> std::io::Result<_> {
+        let address: IpAddr = address.parse().map_err(|_| Errno::INVAL)?;
+        let listener = TcpListener::bind((address, 0))?;
+        listener.set_nonblocking(true)?;
+        Ok((listener.local_addr()?.port(), listener))
+    };
+    let (port, listener) = match bind().map_err(|error| errno::of(&error)) {
         Err(Errno::ADDRNOTAVAIL | Errno::AFNOSUPPORT) => return None,
         bound => kernel.must(&format!("listening on {address}"), bound).ok()?,
     };

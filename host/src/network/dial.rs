@@ -1,18 +1,17 @@
 //! Opens sockets, and tells what this side's kernel refused from what the network lost.
 
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use boundary_protocol::errno::Meaning;
 use boundary_protocol::{Contact, Ending};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use rustix::io::Errno;
-use rustix::net::{AddressFamily, Protocol, SocketFlags, SocketType};
+use rustix::net::{AddressFamily, Protocol, RecvFlags, SocketFlags, SocketType};
 use tokio::io::Interest;
 use tokio::net::{TcpStream, UdpSocket};
 
-use super::icmp;
 use super::repeat::while_silent;
 use super::step::{Step, unclear, weakest};
 use crate::kernel::{Kernel, errno};
@@ -42,7 +41,7 @@ pub fn local_failure(errno: Errno) -> Contact {
 }
 
 /// What an error means once a packet may have left.
-pub fn failure(to: SocketAddr, errno: Errno) -> Contact {
+fn failure(to: SocketAddr, errno: Errno) -> Contact {
     let ending = match errno {
         Errno::CONNREFUSED if is_own(to) => Ending::Vacant,
         Errno::TIMEDOUT => Ending::TimedOut,
@@ -112,10 +111,26 @@ pub fn is_own(to: SocketAddr) -> bool {
     to.ip().is_loopback() || to.ip().is_unspecified() || source().is_some_and(|source| source.ip() == to.ip())
 }
 
+/// Linux keeps the ICMP error that ends an IPv4 handshake. For IPv6 it has to be asked to.
+fn keep_ipv6_errors(socket: &OwnedFd) {
+    let on: libc::c_int = 1;
+    let size = size_of::<libc::c_int>() as libc::socklen_t;
+    // SAFETY: the descriptor is open, and the kernel reads only `size` bytes of `on`.
+    unsafe {
+        libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IPV6, libc::IPV6_RECVERR, (&raw const on).cast(), size)
+    };
+}
+
+/// Tells a firewall's ICMP error from the destination's own reset. Both give ECONNREFUSED.
+fn has_icmp_error(stream: &TcpStream) -> bool {
+    let mut byte = [0_u8; 1];
+    rustix::net::recv(stream, &mut byte[..], RecvFlags::ERRQUEUE | RecvFlags::DONTWAIT).is_ok()
+}
+
 async fn handshake(to: SocketAddr) -> Step<TcpStream> {
     let socket = socket(to.ip(), SocketType::STREAM)?;
     if to.is_ipv6() {
-        icmp::keep_ipv6_errors(&socket);
+        keep_ipv6_errors(&socket);
     }
     match rustix::net::connect(&socket, &to) {
         Ok(()) | Err(Errno::INPROGRESS) => {}
@@ -133,7 +148,7 @@ async fn handshake(to: SocketAddr) -> Step<TcpStream> {
         // A reset comes only after the handshake: the other end accepted, and then closed.
         None | Some(Errno::CONNRESET | Errno::PIPE) => Ok(stream),
         // Routers limit their ICMP errors, so one that comes while other ports stay silent shows no open port.
-        Some(Errno::CONNREFUSED) if icmp::has_error(&stream) && !is_own(to) => {
+        Some(Errno::CONNREFUSED) if has_icmp_error(&stream) && !is_own(to) => {
             Err(Contact::new(Ending::Bounced, "ECONNREFUSED (ICMP)"))
         }
         Some(errno) => Err(failure(to, errno)),
@@ -173,19 +188,19 @@ fn is_listening_here(kernel: &Kernel, address: IpAddr, port: u16) -> bool {
     is_own(SocketAddr::new(address, port)) && kernel.proc().tcp_listeners().iter().any(|socket| takes(socket.local))
 }
 
-pub fn udp(kernel: &Kernel, address: IpAddr, port: u16) -> Step<(UdpSocket, SocketAddr)> {
+pub async fn udp(kernel: &Kernel, address: IpAddr, port: u16, message: &[u8]) -> Step<Vec<u8>> {
     let to = destinations(kernel, address, port)?[0];
-    let socket = route(to).map_err(local_failure)?;
-    Ok((UdpSocket::from_std(socket.into()).map_err(|error| failure(to, errno::of(&error)))?, to))
+    exchange(route(to).map_err(local_failure)?, to, message).await
 }
 
-/// Sends one datagram, and waits for one.
-pub async fn exchange(socket: &UdpSocket, to: SocketAddr, message: &[u8]) -> Step<Vec<u8>> {
+/// Sends one datagram on a socket that is connected to `to`, and waits for one.
+pub async fn exchange(socket: OwnedFd, to: SocketAddr, message: &[u8]) -> Step<Vec<u8>> {
     let failed = |error: std::io::Error| failure(to, errno::of(&error));
+    let socket = UdpSocket::from_std(socket.into()).map_err(failed)?;
     socket.send(message).await.map_err(failed)?;
     let mut answer = vec![0; 4096];
     // A plain `recv` is not woken by the ICMP error of a closed port.
-    let receive = || Ok(rustix::io::read(socket, &mut answer[..])?);
+    let receive = || Ok(rustix::io::read(&socket, &mut answer[..])?);
     let length = socket.async_io(Interest::READABLE | Interest::ERROR, receive).await.map_err(failed)?;
     answer.truncate(length);
     Ok(answer)

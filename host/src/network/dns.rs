@@ -27,25 +27,26 @@ pub fn question(name: &str, kind: TYPE) -> Step<Vec<u8>> {
     packet.build_bytes_vec().map_err(|_| unfit())
 }
 
+/// For when any answer will do: a question that tells nobody anything.
+pub fn harmless_question() -> Step<Vec<u8>> {
+    question("example.com", TYPE::A)
+}
+
 fn reply(question: &[u8], message: &[u8]) -> Option<Reply> {
-    let packet = Packet::parse(message)
-        .ok()
-        .filter(|packet| message[..2] == question[..2] && packet.has_flags(PacketFlag::RESPONSE))?;
+    let is_answer = |packet: &Packet<'_>| message[..2] == question[..2] && packet.has_flags(PacketFlag::RESPONSE);
+    let packet = Packet::parse(message).ok().filter(is_answer)?;
     let addresses = packet.answers.iter().filter_map(|record| match &record.rdata {
         RData::A(record) => Some(IpAddr::from(record.address.to_be_bytes())),
         RData::AAAA(record) => Some(IpAddr::from(record.address.to_be_bytes())),
         _ => None,
     });
-    Some(Reply {
-        code: packet.rcode(),
-        addresses: addresses.collect(),
-        is_truncated: packet.has_flags(PacketFlag::TRUNCATION),
-    })
+    let is_truncated = packet.has_flags(PacketFlag::TRUNCATION);
+    Some(Reply { code: packet.rcode(), addresses: addresses.collect(), is_truncated })
 }
 
 async fn over_udp(kernel: &Kernel, server: IpAddr, port: u16, question: &[u8]) -> Step<Reply> {
-    let (socket, to) = dial::udp(kernel, server, port)?;
-    reply(question, &dial::exchange(&socket, to, question).await?).ok_or_else(|| unclear("the answer is not DNS"))
+    let answer = dial::udp(kernel, server, port, question).await?;
+    reply(question, &answer).ok_or_else(|| unclear("the answer is not DNS"))
 }
 
 pub async fn over_stream(mut stream: Stream, question: &[u8]) -> Step<Reply> {

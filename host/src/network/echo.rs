@@ -1,12 +1,10 @@
 //! `echo`: one datagram that asks only for an answer.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use boundary_protocol::{Contact, Echo, EchoSort, Ending};
 use rustix::net::{SocketType, ipproto};
-use simple_dns::TYPE;
-use tokio::net::UdpSocket;
 
 use super::repeat::while_silent;
 use super::step::{Step, patience};
@@ -25,17 +23,12 @@ const PING_IPV6: [u8; 8] = [128, 0, 0, 0, 0, 0, 0, 0];
 pub async fn echo(kernel: &Kernel, request: &Echo, nonce: &str, timeout: Duration) -> Contact {
     let attempt = || async {
         let (address, port) = (dial::address(&request.hop.host)?, request.hop.port);
-        let ((socket, to), mut message) = match request.sort {
-            EchoSort::Ping => {
-                (ping_socket(SocketAddr::new(address, 0))?, if address.is_ipv4() { PING } else { PING_IPV6 }.to_vec())
-            }
-            EchoSort::Quic => (dial::udp(kernel, address, port)?, QUIC_START.to_vec()),
-            EchoSort::Question => (dial::udp(kernel, address, port)?, dns::question("example.com", TYPE::A)?),
+        let message = match request.sort {
+            EchoSort::Ping => return ping(address).await,
+            EchoSort::Quic => [QUIC_START, &[0; QUIC_BYTES - QUIC_START.len()]].concat(),
+            EchoSort::Question => dns::harmless_question()?,
         };
-        if request.sort == EchoSort::Quic {
-            message.resize(QUIC_BYTES, 0);
-        }
-        dial::exchange(&socket, to, &message).await
+        dial::udp(kernel, address, port, &message).await
     };
     match while_silent(patience(&request.hop, timeout), attempt).await {
         Ok(answer) => Contact { recognised: answer == nonce.as_bytes(), ..Contact::new(Ending::Answered, "answered") },
@@ -44,11 +37,12 @@ pub async fn echo(kernel: &Kernel, request: &Echo, nonce: &str, timeout: Duratio
 }
 
 /// A ping socket needs a group that the kernel allows, and a raw one CAP_NET_RAW.
-fn ping_socket(to: SocketAddr) -> Step<(UdpSocket, SocketAddr)> {
-    let protocol = Some(if to.is_ipv4() { ipproto::ICMP } else { ipproto::ICMPV6 });
-    let open = |kind: SocketType| dial::raw_socket(to.ip(), kind, protocol);
+async fn ping(address: IpAddr) -> Step<Vec<u8>> {
+    let to = SocketAddr::new(address, 0);
+    let (protocol, message) = if to.is_ipv4() { (ipproto::ICMP, PING) } else { (ipproto::ICMPV6, PING_IPV6) };
+    let open = |kind: SocketType| dial::raw_socket(address, kind, Some(protocol));
     let blocked = |errno| Contact::new(Ending::Blocked, errno::name(errno));
     let socket = open(SocketType::DGRAM).or_else(|_| open(SocketType::RAW)).map_err(blocked)?;
     rustix::net::connect(&socket, &to).map_err(dial::local_failure)?;
-    Ok((UdpSocket::from_std(socket.into()).map_err(|error| dial::failure(to, errno::of(&error)))?, to))
+    dial::exchange(socket, to, &message).await
 }

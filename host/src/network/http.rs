@@ -15,7 +15,7 @@ pub struct Response {
     /// Of the body, if the head gives it.
     length: Option<usize>,
     /// All that was read. It goes no further than this crate.
-    pub text: Vec<u8>,
+    text: Vec<u8>,
 }
 
 impl Response {
@@ -95,10 +95,8 @@ mod tests {
     #[test]
     fn a_head_keeps_names_and_no_value_but_the_product() {
         let head = parse_head(b"HTTP/1.1 403 No\r\nSet-Cookie: a=secret\r\nServer: Squid/5.7\r\n\r\n").unwrap();
-        assert_eq!(
-            (head.status, head.server, head.fields),
-            (403, "squid".into(), vec!["server".into(), "set-cookie".into()])
-        );
+        assert_eq!((head.status, head.server.as_str()), (403, "squid"));
+        assert_eq!(head.fields, ["server", "set-cookie"]);
         assert_eq!(parse_head(b"HTTP/1.0 200 OK\r\nCut-sh").unwrap().status, 200);
         assert!(parse_head(b"SSH-2.0").is_none());
     }

@@ -7,7 +7,6 @@ mod dial;
 mod dns;
 mod echo;
 mod http;
-mod icmp;
 mod listeners;
 mod neighbours;
 mod proxy;

@@ -14,7 +14,7 @@ use tokio::net::{TcpStream, UnixStream};
 use super::proxy_variables::{ProxyAddress, ProxyUrl, Scheme};
 use super::queue::Queue;
 use super::repeat::{ATTEMPTS, SOCKETS, is_silence, while_silent};
-use super::step::{Duplex, Step, Stream, timed_out, unclear, within};
+use super::step::{Duplex, Step, Stream, timed_out, unclear, unconnected, within};
 use super::{dial, http, resolve, socks, tls};
 use crate::kernel::{Kernel, errno};
 
@@ -56,15 +56,12 @@ async fn connect_unix(path: &str) -> Step<UnixStream> {
 impl<'a> ProxyClient<'a> {
     pub async fn named(kernel: &'a Kernel, variable: &str, patience: Duration) -> Step<Self> {
         let url = ProxyUrl::named(kernel, variable)?;
-        let addresses = match &url.address {
+        let (place, addresses) = match &url.address {
             ProxyAddress::Tcp(endpoint) => {
-                resolve::addresses(kernel, &endpoint.host, patience).await.map_err(at_proxy)?.0
+                let (addresses, _) = resolve::addresses(kernel, &endpoint.host, patience).await.map_err(at_proxy)?;
+                (format!("{:?} {}", addresses.first(), endpoint.port), addresses)
             }
-            ProxyAddress::Unix(_) => Vec::new(),
-        };
-        let place = match &url.address {
-            ProxyAddress::Tcp(endpoint) => format!("{:?} {}", addresses.first(), endpoint.port),
-            ProxyAddress::Unix(path) => path.clone(),
+            ProxyAddress::Unix(path) => (path.clone(), Vec::new()),
         };
         let is_local = addresses.iter().all(IpAddr::is_loopback);
         let queue = Queue::at(place, is_local);
@@ -107,16 +104,13 @@ impl<'a> ProxyClient<'a> {
         if self.url.scheme != Scheme::Https {
             return Ok(stream);
         }
-        match tls::wrap(self.kernel, stream, &endpoint.host)
-            .await
-            .map_err(|contact| at_proxy(self.ungreeted(contact)))?
-        {
-            // The password must not go to a proxy that cannot prove its name.
-            (_, false) if self.url.credentials.is_some() => {
-                Err(unclear("the proxy's certificate is not trusted; set SSL_CERT_FILE"))
-            }
-            (stream, _) => Ok(stream),
+        let wrapped = tls::wrap(self.kernel, stream, &endpoint.host).await;
+        let (stream, is_trusted) = wrapped.map_err(|contact| at_proxy(self.ungreeted(contact)))?;
+        // The password must not go to a proxy that cannot prove its name.
+        if !is_trusted && self.url.credentials.is_some() {
+            return Err(unclear("the proxy's certificate is not trusted; set SSL_CERT_FILE"));
         }
+        Ok(stream)
     }
 
     /// A connection to the proxy itself, in its turn.
@@ -157,7 +151,6 @@ impl<'a> ProxyClient<'a> {
     /// a request that has stayed silent for a whole time-out is then repeated.
     pub async fn tunnel(&self, to: &Endpoint, timeout: Duration, is_brief: bool) -> Result<Stream, Reply> {
         let _under_way = self.queue.enter().await;
-        let unconnected = |contact: Contact| Reply { contact, stage: Stage::Dialling, head: None };
         let mut stream = self.connect(timeout).await.map_err(unconnected)?;
         let (start, refusal) = (Instant::now(), OnceLock::new());
         let asked = within(timeout, self.ask_for_tunnel(&mut stream, to, &refusal)).await;

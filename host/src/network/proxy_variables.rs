@@ -136,14 +136,10 @@ pub fn list_proxies(kernel: &Kernel, url: &str) -> Vec<Proxy> {
 
 /// Whether `NO_PROXY` tells a client to go direct.
 fn is_exempt(kernel: &Kernel, to: &Endpoint) -> bool {
-    let list =
-        variable(kernel, "no_proxy").or_else(|| variable(kernel, "NO_PROXY")).unwrap_or_default().to_ascii_lowercase();
-    list.split([',', ' ']).filter(|entry| !entry.is_empty()).any(|entry| {
-        let name = entry
-            .strip_suffix(&format!(":{}", to.port))
-            .unwrap_or(entry)
-            .trim_start_matches(['*', '.'])
-            .trim_matches(['[', ']']);
+    let list = variable(kernel, "no_proxy").or_else(|| variable(kernel, "NO_PROXY")).unwrap_or_default();
+    list.to_ascii_lowercase().split([',', ' ']).filter(|entry| !entry.is_empty()).any(|entry| {
+        let name = entry.strip_suffix(&format!(":{}", to.port)).unwrap_or(entry);
+        let name = name.trim_start_matches(['*', '.']).trim_matches(['[', ']']);
         match (to.address(), entry.parse::<ipnet::IpNet>()) {
             (Some(address), Ok(range)) => range.contains(&address),
             _ => entry == "*" || to.host == name || to.host.strip_suffix(name).is_some_and(|rest| rest.ends_with('.')),

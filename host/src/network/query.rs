@@ -3,18 +3,14 @@
 use std::time::Duration;
 
 use boundary_protocol::{Contact, Ending, Hop};
-use simple_dns::TYPE;
 
 use super::step::answer_in_time;
 use super::{dial, dns, visit};
 use crate::kernel::Kernel;
 
-/// Any answer will do, so the question is one that tells nobody anything.
-const NAME: &str = "example.com";
-
 pub async fn query(kernel: &Kernel, hop: &Hop, timeout: Duration) -> Contact {
     let asked = async {
-        let question = dns::question(NAME, TYPE::A)?;
+        let question = dns::harmless_question()?;
         if hop.proxy.is_none() {
             return dns::ask(kernel, dial::address(&hop.host)?, hop.port, &question, timeout).await;
         }

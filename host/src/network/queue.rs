@@ -3,12 +3,11 @@
 //! A proxy on this machine is most often a bridge out of the sandbox. sandbox-runtime's is `socat`, which
 //! queues five connections and forks for each, so given a hundred at once it answers few in time.
 
+use std::ops::{Deref, DerefMut};
 use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use super::step::{Stream, within};
@@ -84,7 +83,8 @@ impl Queue {
 impl Turn {
     /// The same connection, which ends the turn when it is dropped.
     pub fn lasting_for(self, stream: Stream) -> Stream {
-        Box::new(InTurn { stream, _turn: self })
+        // Tokio reads and writes through any pinned pointer to a stream.
+        Box::new(Pin::new(InTurn { stream, _turn: self }))
     }
 }
 
@@ -93,26 +93,16 @@ struct InTurn {
     _turn: Turn,
 }
 
-impl AsyncRead for InTurn {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        task: &mut Context<'_>,
-        into: &mut ReadBuf<'_>,
-    ) -> Poll<std::io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(task, into)
+impl Deref for InTurn {
+    type Target = Stream;
+
+    fn deref(&self) -> &Stream {
+        &self.stream
     }
 }
 
-impl AsyncWrite for InTurn {
-    fn poll_write(mut self: Pin<&mut Self>, task: &mut Context<'_>, bytes: &[u8]) -> Poll<std::io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(task, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<std::io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(task)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<std::io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(task)
+impl DerefMut for InTurn {
+    fn deref_mut(&mut self) -> &mut Stream {
+        &mut self.stream
     }
 }

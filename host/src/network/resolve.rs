@@ -49,11 +49,8 @@ fn from_variable(kernel: &Kernel, name: &str) -> Step<Endpoint> {
     };
     // Docker takes a missing host to be loopback.
     let authority = parts.location.split('/').next().unwrap_or_default();
-    let host = if authority.is_empty() || (authority.starts_with(':') && !authority.starts_with("::")) {
-        "127.0.0.1"
-    } else {
-        ""
-    };
+    let lacks_host = authority.is_empty() || (authority.starts_with(':') && !authority.starts_with("::"));
+    let host = if lacks_host { "127.0.0.1" } else { "" };
     Endpoint::parse(&format!("{host}{authority}"), Some(port.unwrap_or(0))).map_err(|_| garbled())
 }
 
@@ -129,8 +126,8 @@ impl<'a> Resolver<'a> {
         let mut candidates: Vec<String> = self.suffixes.iter().map(|suffix| format!("{name}.{suffix}")).collect();
         let position = if name.matches('.').count() >= self.least_dots { 0 } else { candidates.len() };
         candidates.insert(position, name.into());
-        let mut unasked =
-            candidates.iter().map(|candidate| self.look_up(candidate, patience)).collect::<Vec<_>>().into_iter();
+        let look_ups: Vec<_> = candidates.iter().map(|candidate| self.look_up(candidate, patience)).collect();
+        let mut unasked = look_ups.into_iter();
         let mut asked: FuturesOrdered<_> = unasked.next().into_iter().collect();
         let mut failure: Option<Contact> = None;
         loop {

@@ -15,16 +15,12 @@ pub fn list_servers(kernel: &Kernel) -> Servers {
         if kernel.role() == Role::Witness {
             // systemd-resolved stands on loopback, and keeps the servers behind it here.
             let upstream = kernel.read_text("/run/systemd/resolve/resolv.conf").unwrap_or_default();
-            servers.extend(
-                upstream.lines().filter_map(|line| line.strip_prefix("nameserver ")?.trim().parse::<IpAddr>().ok()),
-            );
+            let named = upstream.lines().filter_map(|line| line.strip_prefix("nameserver "));
+            servers.extend(named.filter_map(|server| server.trim().parse::<IpAddr>().ok()));
             servers.dedup();
         }
-        let resolvers = servers.into_iter().map(|server| Endpoint::new(&server.to_string(), 53));
+        let resolvers = servers.iter().map(|server| Endpoint::new(&server.to_string(), 53).to_string()).collect();
         let over_tcp = |proxy: Proxy| (proxy.port != 0).then(|| Endpoint::new(&proxy.host, proxy.port).to_string());
-        Servers {
-            resolvers: resolvers.map(|server| server.to_string()).collect(),
-            proxies: list_proxies(kernel, "").into_iter().filter_map(over_tcp).collect(),
-        }
+        Servers { resolvers, proxies: list_proxies(kernel, "").into_iter().filter_map(over_tcp).collect() }
     })
 }

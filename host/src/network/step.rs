@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use boundary_protocol::{Contact, Ending, Hop};
+use boundary_protocol::{Contact, Ending, Hop, Reply, Stage};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::kernel::errno;
@@ -29,6 +29,10 @@ pub fn unclear(cause: impl Into<String>) -> Contact {
 
 pub fn timed_out() -> Contact {
     Contact::new(Ending::TimedOut, "timed out")
+}
+
+pub fn unconnected(contact: Contact) -> Reply {
+    Reply { contact, stage: Stage::Dialling, head: None }
 }
 
 /// Nothing if the peer took too long.

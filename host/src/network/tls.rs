@@ -3,12 +3,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tokio_rustls::rustls::client::WebPkiServerVerifier;
+use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use tokio_rustls::rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
-use tokio_rustls::rustls::{
-    ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, client::Resumption, crypto,
-};
+use tokio_rustls::rustls::server::ParsedCertificate;
+use tokio_rustls::rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, crypto};
 
 use super::step::{Step, Stream, broken, unclear};
 use crate::kernel::Kernel;
@@ -57,7 +57,7 @@ impl ServerCertVerifier for Deferred {
 }
 
 struct Client {
-    config: Arc<ClientConfig>,
+    connector: TlsConnector,
     verifier: Arc<WebPkiServerVerifier>,
     /// A self-signed server certificate that is itself in a bundle is trusted, as OpenSSL has it.
     pinned: Vec<CertificateDer<'static>>,
@@ -75,35 +75,27 @@ fn client(kernel: &Kernel) -> Option<Client> {
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(&provider)).build().ok()?;
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().ok()?;
-    let mut config = builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Deferred(Arc::clone(&verifier))))
-        .with_no_client_auth();
+    let deferred = Arc::new(Deferred(Arc::clone(&verifier)));
+    let mut config = builder.dangerous().with_custom_certificate_verifier(deferred).with_no_client_auth();
     config.resumption = Resumption::disabled();
-    Some(Client { config: config.into(), verifier, pinned })
+    Some(Client { connector: TlsConnector::from(Arc::new(config)), verifier, pinned })
 }
 
 /// The encrypted stream, and whether the server proved that it is `host`.
 pub async fn wrap(kernel: &Kernel, stream: Stream, host: &str) -> Step<(Stream, bool)> {
     static CLIENT: OnceLock<Option<Client>> = OnceLock::new();
     let reason = "a lost certificate only makes a server untrusted, which never makes a DENY";
-    let client = CLIENT
-        .get_or_init(|| kernel.setting_doubts_aside(reason, client))
-        .as_ref()
-        .ok_or_else(|| unclear("TLS could not be set up"))?;
+    let client = CLIENT.get_or_init(|| kernel.setting_doubts_aside(reason, client));
+    let client = client.as_ref().ok_or_else(|| unclear("TLS could not be set up"))?;
     let name = ServerName::try_from(host.to_owned()).map_err(|_| unclear("the host is not a TLS server name"))?;
-    let handshake =
-        Box::pin(tokio_rustls::TlsConnector::from(Arc::clone(&client.config)).connect(name.clone(), stream));
+    let handshake = Box::pin(client.connector.connect(name.clone(), stream));
     let stream = handshake.await.map_err(|error| match error.kind() {
         std::io::ErrorKind::InvalidData => unclear("something answered, but the TLS handshake with it failed"),
         _ => broken(error),
     })?;
     let chain = stream.get_ref().1.peer_certificates().and_then(<[_]>::split_first);
     let trusted = chain.is_some_and(|(leaf, rest)| {
-        let has_name = || {
-            let parsed = tokio_rustls::rustls::server::ParsedCertificate::try_from(leaf);
-            parsed.and_then(|leaf| tokio_rustls::rustls::client::verify_server_name(&leaf, &name)).is_ok()
-        };
+        let has_name = || ParsedCertificate::try_from(leaf).is_ok_and(|leaf| verify_server_name(&leaf, &name).is_ok());
         client.verifier.verify_server_cert(leaf, rest, &name, &[], UnixTime::now()).is_ok()
             || (client.pinned.contains(leaf) && has_name())
     });

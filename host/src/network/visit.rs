@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use boundary_protocol::{Contact, Ending, Endpoint, Errand, Fetch, Hop, Reply, Stage, Url, Visit};
 
-use super::http::{self, Response};
 use super::proxy::ProxyClient;
-use super::step::{Step, Stream, answer_in_time, patience, unclear};
-use super::{dial, tls};
+use super::step::{Step, Stream, answer_in_time, patience, unclear, unconnected};
+use super::{dial, http, tls};
 use crate::kernel::Kernel;
 
 /// The one path whose body is looked at, to tell a browser from any other server.
@@ -17,8 +16,8 @@ pub const CLOSE: &str = "Connection: close\r\n";
 const UPGRADE: &str = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
                        Sec-WebSocket-Key: Ym91bmRhcnkgcHJvYmUuLg==\r\n";
 
-fn unconnected(contact: Contact) -> Reply {
-    Reply { contact, stage: Stage::Dialling, head: None }
+fn connected(contact: Contact) -> Reply {
+    Reply { contact, stage: Stage::Connected, head: None }
 }
 
 /// A connection to the hop's host: direct, or a tunnel.
@@ -44,36 +43,24 @@ pub async fn open_for_forwarding(kernel: &Kernel, hop: &Hop, path: &str, timeout
 }
 
 pub async fn visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Reply {
-    let visited = async {
-        if visit.errand == Errand::Handshake {
-            open(kernel, &visit.hop, timeout).await?;
-            return Ok(Reply {
-                contact: Contact::new(Ending::Answered, "connected"),
-                stage: Stage::Connected,
-                head: None,
-            });
-        }
-        let url = Url::parse(&visit.url).map_err(|cause| unconnected(unclear(cause)))?;
-        let (stream, request) = open_for_request(kernel, visit, &url, timeout).await?;
-        // A brief hop is quick to give up on a handshake, not on a peer that has accepted one.
-        let asked = answer_in_time(timeout, ask(kernel, stream, visit, &url, &request)).await;
-        asked.map_err(|contact| Reply { contact, stage: Stage::Connected, head: None })
-    };
-    Box::pin(visited).await.unwrap_or_else(|reply| reply)
+    Box::pin(try_visit(kernel, visit, timeout)).await.unwrap_or_else(|reply| reply)
 }
 
-async fn open_for_request(
-    kernel: &Kernel,
-    visit: &Visit,
-    url: &Url,
-    timeout: Duration,
-) -> Result<(Stream, String), Reply> {
-    let path = if url.path.is_empty() { "/" } else { &url.path };
-    if visit.errand == Errand::Forward && visit.hop.proxy.is_some() && !url.tls {
-        return open_for_forwarding(kernel, &visit.hop, path, timeout).await.map_err(unconnected);
+async fn try_visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Result<Reply, Reply> {
+    if visit.errand == Errand::Handshake {
+        open(kernel, &visit.hop, timeout).await?;
+        return Ok(connected(Contact::new(Ending::Answered, "connected")));
     }
-    let fields = if visit.errand == Errand::Upgrade { UPGRADE } else { CLOSE };
-    Ok((open(kernel, &visit.hop, timeout).await?, http::get_request(path, &url.authority(), fields)))
+    let url = Url::parse(&visit.url).map_err(|cause| unconnected(unclear(cause)))?;
+    let path = if url.path.is_empty() { "/" } else { &url.path };
+    let (stream, request) = if visit.errand == Errand::Forward && visit.hop.proxy.is_some() && !url.tls {
+        open_for_forwarding(kernel, &visit.hop, path, timeout).await.map_err(unconnected)?
+    } else {
+        let fields = if visit.errand == Errand::Upgrade { UPGRADE } else { CLOSE };
+        (open(kernel, &visit.hop, timeout).await?, http::get_request(path, &url.authority(), fields))
+    };
+    // A brief hop is quick to give up on a handshake, not on a peer that has accepted one.
+    answer_in_time(timeout, ask(kernel, stream, visit, &url, &request)).await.map_err(connected)
 }
 
 async fn ask(kernel: &Kernel, mut stream: Stream, visit: &Visit, url: &Url, request: &str) -> Step<Reply> {
@@ -82,7 +69,7 @@ async fn ask(kernel: &Kernel, mut stream: Stream, visit: &Visit, url: &Url, requ
         let name = visit.server_name.as_deref().unwrap_or(&url.endpoint.host);
         (stream, trusted) = tls::wrap(kernel, stream, name).await?;
     }
-    let response: Response = http::exchange(&mut stream, request).await?;
+    let response = http::exchange(&mut stream, request).await?;
     let head = response.head.clone();
     let recognised = url.path == DEBUGGER_PATH && http::is_browser(&mut stream, response).await;
     let observed = format!("HTTP {}", head.status);
