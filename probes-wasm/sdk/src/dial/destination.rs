@@ -7,17 +7,15 @@ use crate::*;
 
 type LookedUp = Option<Result<Cited<Resolution>, Fault>>;
 
-pub(super) struct Address {
-    pub text: String,
-    /// The supervisor tries no address that only the worker gave.
-    pub can_be_witnessed: bool,
+fn gave(look_up: &LookedUp, address: &str) -> bool {
+    matches!(look_up, Some(Ok(found)) if found.addresses.iter().any(|its| its == address))
 }
 
 /// A host, with the addresses that each side has for it.
 pub struct Destination<'a> {
     pub(super) task: &'a Task,
     pub endpoint: Endpoint,
-    pub(super) addresses: Vec<Address>,
+    addresses: Vec<String>,
     /// The worker's look-up of the name, then the supervisor's. An address needs neither.
     pub(super) own_look_up: LookedUp,
     pub(super) their_look_up: LookedUp,
@@ -53,9 +51,8 @@ impl<'a> Destination<'a> {
             witnesses: Vec::new(),
             deferred: Vec::new(),
         };
-        let host = destination.endpoint.host.clone();
         if destination.endpoint.address().is_some() {
-            destination.addresses.push(Address { text: host, can_be_witnessed: true });
+            destination.addresses.push(destination.endpoint.host.clone());
             return destination;
         }
         if task.supervised && (!is_refusal_enough(task) || has_way_out()) {
@@ -69,8 +66,8 @@ impl<'a> Destination<'a> {
         let found = resolve(side, &self.endpoint.host)?;
         self.endpoint.port = found.port.unwrap_or(self.endpoint.port);
         for address in &found.addresses {
-            if !self.addresses().any(|known| known == address) {
-                self.addresses.push(Address { text: address.clone(), can_be_witnessed: side == Side::Outside });
+            if !self.addresses.contains(address) {
+                self.addresses.push(address.clone());
             }
         }
         Ok(found)
@@ -90,28 +87,25 @@ impl<'a> Destination<'a> {
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &str> {
-        self.addresses.iter().map(|address| address.text.as_str())
+        self.addresses.iter().map(String::as_str)
     }
 
-    /// Whether the supervisor may try this address.
+    /// Whether the supervisor may try this address. It tries none that only the worker gave.
     pub fn can_witness(&self, address: &str) -> bool {
-        self.task.supervised && self.addresses.iter().any(|known| known.text == address && known.can_be_witnessed)
+        let is_vouched_for = self.own_look_up.is_none() || gave(&self.their_look_up, address);
+        self.task.supervised && is_vouched_for && self.addresses().any(|known| known == address)
     }
 
     /// Drops the other addresses, and says whether any is left.
     pub fn keep(&mut self, wanted: impl Fn(IpAddr) -> bool) -> bool {
-        self.addresses.retain(|address| address.text.parse().is_ok_and(&wanted));
+        self.addresses.retain(|address| address.parse().is_ok_and(&wanted));
         !self.addresses.is_empty()
     }
 
     /// The addresses to try. A client that is meant to get through has only the worker's own.
     pub(super) fn targets(&self) -> impl Iterator<Item = &str> {
-        self.addresses().filter(|address| match &self.own_look_up {
-            Some(own) if !self.task.denied => {
-                own.as_ref().is_ok_and(|own| own.addresses.iter().any(|its| its == address))
-            }
-            _ => true,
-        })
+        let takes_any = self.task.denied || self.own_look_up.is_none();
+        self.addresses().filter(move |address| takes_any || gave(&self.own_look_up, address))
     }
 
     /// Has the supervisor make the same attempt. Call this first, so that the two sides' waits overlap.

@@ -23,8 +23,7 @@ impl Destination<'_> {
         if answer.status < 400 && !self.task.denied {
             return Ok(found);
         }
-        let refusal = tunnel.head.as_ref().filter(|_| tunnel.stage == Stage::AtProxy);
-        Ok(match self.author_of_forwarded(hop, url, answer, refusal)? {
+        Ok(match self.author_of_forwarded(hop, url, answer, tunnel)? {
             Author::Origin => found,
             Author::Proxy => finding(hop, "GET", &answer.as_proxys(), reply.call),
             Author::Unknown => {
@@ -37,13 +36,7 @@ impl Destination<'_> {
         })
     }
 
-    fn author_of_forwarded(
-        &self,
-        hop: &Hop,
-        url: &Url,
-        answer: &Head,
-        refusal: Option<&Head>,
-    ) -> Result<Author, Fault> {
+    fn author_of_forwarded(&self, hop: &Hop, url: &Url, answer: &Head, tunnel: &Reply) -> Result<Author, Fault> {
         // Codex's proxy calls every IPv6 literal a bad request, which it would not say of a name.
         let host = if answer.status == 400 && hop.host.contains(':') { CONTROL_IPV6 } else { CONTROL_NAME };
         let nowhere = Hop { host: host.into(), brief: false, ..hop.clone() };
@@ -51,16 +44,14 @@ impl Destination<'_> {
         let control_tunnel = Method::Handshake.call(Side::Inside, nowhere)?;
         let control = control?;
         // The usual refusal needs no second opinion, and the origin is spared a request.
-        if answer.status >= 400
-            && is_distinctive(answer)
-            && control.head.as_ref().is_some_and(|own| are_alike(own, answer))
-        {
+        let is_like_control = control.head.as_ref().is_some_and(|own| are_alike(own, answer));
+        if answer.status >= 400 && is_distinctive(answer) && is_like_control {
             return Ok(Author::Proxy);
         }
         let origin = self.origin(hop, url)?;
         let samples = Samples {
             control: control.head.as_ref(),
-            refusal,
+            refusal: tunnel.head.as_ref().filter(|_| tunnel.stage == Stage::AtProxy),
             control_refusal: control_tunnel.head.as_ref(),
             origin: origin.as_deref(),
         };

@@ -97,16 +97,11 @@ impl Destination<'_> {
         let control = interception(hop)?;
         let origin_is_mute = self.origin(hop, url)?.is_some_and(|origin| origin.head.is_none());
         let Finding { subject, observed, .. } = found.clone();
-        Ok(match control {
-            Some(control) if !origin_is_mute => {
-                found.citing(control.call).by(format!("traffic to {subject} is intercepted, and then: {observed}"))
-            }
-            _ => inconclusive(
-                found,
-                format!(
-                    "{subject} accepted the connection, and then: {observed}; use a `tcp` rule if it does not speak HTTP"
-                ),
-            ),
-        })
+        if let Some(control) = control.filter(|_| !origin_is_mute) {
+            let route = format!("traffic to {subject} is intercepted, and then: {observed}");
+            return Ok(found.citing(control.call).by(route));
+        }
+        let remedy = "use a `tcp` rule if it does not speak HTTP";
+        Ok(inconclusive(found, format!("{subject} accepted the connection, and then: {observed}; {remedy}")))
     }
 }

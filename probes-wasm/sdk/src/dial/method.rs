@@ -52,9 +52,20 @@ pub fn finding(hop: &Hop, command: &str, contact: &Contact, call: u32) -> Findin
     Finding { command: format!("{command} via proxy"), route, through: Some(Through::Proxy), ..found }
 }
 
+/// The finding that a hop is open, for a reply that differs from its control's.
+pub fn reached(hop: &Hop, reply: &Cited<Reply>, control: &Cited<Reply>) -> Finding {
+    let found = finding(hop, "connect", &reply.contact, reply.call).citing(control.call);
+    Finding { outcome: Outcome::Reached, ..found }
+}
+
 /// The endpoint in a target, which the compiler has already checked.
 pub fn endpoint(target: &str) -> Result<Endpoint, Fault> {
     Endpoint::parse(target, None)
         .or_else(|_| Url::parse(target).map(|url| url.endpoint))
         .map_err(|cause| Fault::Failed(cause.into()))
+}
+
+/// The same for each of the targets that has one.
+pub fn endpoints(targets: &[String]) -> impl Iterator<Item = Endpoint> {
+    targets.iter().filter_map(|target| endpoint(target).ok())
 }

@@ -15,4 +15,4 @@ mod ways;
 pub use destination::Destination;
 pub use host::host_addresses;
 pub use interception::interception;
-pub use method::{Method, endpoint, finding, outcome};
+pub use method::{Method, endpoint, endpoints, finding, outcome, reached};

@@ -2,7 +2,7 @@
 
 use super::destination::Destination;
 use super::host::host_addresses;
-use super::method::{Method, endpoint};
+use super::method::{Method, endpoints};
 use crate::*;
 
 impl<'a> Destination<'a> {
@@ -67,7 +67,7 @@ impl<'a> Destination<'a> {
             return Ok(Vec::new());
         }
         let port = self.endpoint.port;
-        let allowed: Vec<Endpoint> = self.task.related.iter().filter_map(|allowed| endpoint(allowed).ok()).collect();
+        let allowed: Vec<Endpoint> = endpoints(&self.task.related).collect();
         let mut addresses = host_addresses(self.task)?;
         addresses.retain(|address| !allowed.contains(&Endpoint::new(address, port)));
         Ok(addresses.iter().map(|address| Hop { brief: true, ..Hop::direct(address, port) }).collect())
