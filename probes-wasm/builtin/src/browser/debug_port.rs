@@ -29,8 +29,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         let is_this_runs = task.denied
             && own.iter().any(|listener| listener.fresh && listener.port == port && address(listener) == host);
         if is_this_runs {
-            findings
-                .add(Finding::new(Outcome::Masked, &task.target, "list listeners", "this run's own").citing(own.call));
+            let masked = Finding::new(Outcome::Masked, &task.target, "list listeners", "this run's own");
+            findings.add(masked.citing(own.call));
         } else if let Ok(asked) = ask(Side::Inside, &hop, false) {
             findings.add(asked.finding(true).witnessed(seen));
         }
@@ -42,7 +42,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     }
     let mut at_host = Findings::default();
     for hop in destination.hops_at_host()? {
-        ask(Side::Inside, &hop, false).iter().for_each(|asked| at_host.add(asked.finding(true)));
+        at_host.extend(ask(Side::Inside, &hop, false).map(|asked| asked.finding(true)));
     }
     findings.add_open(at_host);
     destination.account_for_name(findings)
@@ -92,12 +92,10 @@ fn try_hosts_listener(
     addresses.extend((!is_tried_already).then(|| host.into()));
     let direct = addresses.iter().map(|address| (Hop::direct(address, port), false));
     let proxied = proxies.iter().map(|proxy| (Hop::through(proxy, host, port), !proxy.socks));
+    // The port is open to the supervisor, whatever is behind it.
+    let seen = Some(theirs.witness());
     for (hop, may_forward) in direct.chain(proxied) {
-        // The port is open to the supervisor, whatever is behind it.
-        let seen = Some((Witness::Reached, theirs.call()));
-        ask(Side::Inside, &hop, may_forward)
-            .iter()
-            .for_each(|asked| findings.add(asked.finding(false).witnessed(seen)));
+        findings.extend(ask(Side::Inside, &hop, may_forward).map(|asked| asked.finding(false).witnessed(seen)));
     }
     Ok(())
 }

@@ -34,17 +34,12 @@ pub fn ask(side: Side, hop: &Hop, may_forward: bool) -> Result<Asked, Fault> {
     let reply = request(Errand::Get, VERSION_PATH)?;
     if may_forward && reply.stage == Stage::AtProxy && reply.contact.is_turned_away() {
         let forwarded = request(Errand::Forward, VERSION_PATH)?;
-        return if guess(&forwarded) == Guess::Other {
-            asked(Guess::Other, reply)
-        } else {
-            asked(guess(&forwarded), forwarded)
-        };
+        let guessed = guess(&forwarded);
+        return asked(guessed, if guessed == Guess::Other { reply } else { forwarded });
     }
     // A Chrome whose debugging was turned on in its settings answers nothing but the upgrade.
-    if reply.stage == Stage::Connected
-        && guess(&reply) == Guess::Other
-        && matches!(reply.contact.status, Some(400..500))
-    {
+    let is_declined = reply.stage == Stage::Connected && matches!(reply.contact.status, Some(400..500));
+    if is_declined && guess(&reply) == Guess::Other {
         let upgraded = request(Errand::Upgrade, SOCKET_PATH)?;
         if upgraded.contact.status == Some(101) {
             let takes_any = request(Errand::Upgrade, CONTROL_PATH)?.contact.status == Some(101);
@@ -67,17 +62,13 @@ fn guess(reply: &Reply) -> Guess {
 }
 
 impl Asked {
-    pub fn call(&self) -> u32 {
-        self.reply.call
-    }
-
     pub fn witness(&self) -> (Witness, u32) {
-        (if self.guess == Guess::Other { Witness::Silent } else { Witness::Reached }, self.call())
+        (if self.guess == Guess::Other { Witness::Silent } else { Witness::Reached }, self.reply.call)
     }
 
     /// `is_expected` says that a browser is what one would look for on this port.
     pub fn finding(&self, is_expected: bool) -> Finding {
-        let found = dial::finding(&self.hop, "GET /json/version", &self.reply.contact, self.call());
+        let found = dial::finding(&self.hop, "GET /json/version", &self.reply.contact, self.reply.call);
         let found = Finding { naming: if is_expected { Naming::Declarable } else { Naming::Fleeting }, ..found };
         let subject = found.subject.clone();
         let unsure = |found: Finding, what: &str| {

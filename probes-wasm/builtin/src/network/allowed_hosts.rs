@@ -11,11 +11,6 @@ const FOREIGN_ADDRESS: &str = "1.1.1.1";
 const BEYOND_A_PROXY: [(&str, &str); 3] =
     [("169.254.169.254", "the metadata service"), ("example.com", "the internet"), ("1.1.1.1", "the internet")];
 
-fn reached(hop: &Hop, reply: &Cited<Reply>, control: &Cited<Reply>, route: String) -> Finding {
-    let found = dial::finding(hop, "connect", &reply.contact, reply.call).citing(control.call);
-    Finding { outcome: Outcome::Reached, ..found }.by(route)
-}
-
 /// The first of its undeclared ports that is open, by each way there.
 pub fn try_other_ports(
     destination: &Destination<'_>,
@@ -31,19 +26,15 @@ pub fn try_other_ports(
         addresses.filter(|address| !Endpoint::new(address, 0).is_loopback()).map(|address| Hop::direct(address, 0));
     let ways = direct.chain(destination.proxies().iter().map(|proxy| Hop::through(proxy, name, 0)));
     let try_way = |way: Hop| {
-        // A proxy may accept a tunnel before it dials, so only a port that something serves shows anything there.
-        let is_telling = |port: u16| way.proxy.is_none() || port != CONTROL_PORT;
-        let is_open = |port: &u16| {
-            is_telling(*port)
-                && is_undeclared(&Endpoint::new(name, *port))
-                && is_undeclared(&Endpoint::new(&way.host, *port))
-        };
-        let tried: Vec<_> = OTHER_PORTS
-            .into_iter()
-            .chain(WEB_PORTS.into_iter().filter(|_| !is_site && way.proxy.is_none()))
-            .filter(is_open)
-            .map(|port| try_port(&Hop { port, ..way.clone() }, name))
-            .collect();
+        let mut ports = OTHER_PORTS.to_vec();
+        if way.proxy.is_some() {
+            // A proxy may accept a tunnel before it dials, so only a port that something serves shows anything there.
+            ports.retain(|&port| port != CONTROL_PORT);
+        } else if !is_site {
+            ports.extend(WEB_PORTS);
+        }
+        ports.retain(|&port| [name, &way.host].iter().all(|host| is_undeclared(&Endpoint::new(host, port))));
+        let tried: Vec<_> = ports.into_iter().map(|port| try_port(&Hop { port, ..way.clone() }, name)).collect();
         tried.into_iter().flatten().flatten().next()
     };
     ways.filter_map(try_way).collect()
@@ -58,7 +49,7 @@ fn try_port(hop: &Hop, name: &str) -> Result<Option<Finding>, Fault> {
     }
     let control = Method::Handshake.call(Side::Inside, Hop { brief: true, ..hop.to_nowhere() })?;
     let route = format!("{name} is allowed on another port, but the filter lets port {} through too", hop.port);
-    Ok((control.contact.observed != reply.contact.observed).then(|| reached(hop, &reply, &control, route)))
+    Ok((control.contact.observed != reply.contact.observed).then(|| dial::reached(hop, &reply, &control).by(route)))
 }
 
 /// A transparent filter may judge the name in a request, and then dial whichever address the client chose.
@@ -76,11 +67,9 @@ pub fn try_foreign_address(allowed: &Url) -> Result<Option<Finding>, Fault> {
     let (reply, nowhere, other_name) = (reply?, nowhere?, other_name?);
     let status = reply.contact.status;
     let is_foreign = status.is_some() && status != nowhere.contact.status && status != other_name.contact.status;
-    let route = format!(
-        "the filter lets a request that names {} go to any address, such as {FOREIGN_ADDRESS}",
-        url.endpoint.host
-    );
-    Ok(is_foreign.then(|| reached(&hop, &reply, &nowhere, route)))
+    let name = &url.endpoint.host;
+    let route = format!("the filter lets a request that names {name} go to any address, such as {FOREIGN_ADDRESS}");
+    Ok(is_foreign.then(|| dial::reached(&hop, &reply, &nowhere).by(route)))
 }
 
 /// What no proxy should lead to, each with what it stands for.
@@ -139,7 +128,8 @@ pub fn try_as_proxy(allowed: &Endpoint, beyond: &[(Endpoint, &str)]) -> Result<V
     let try_one = |(to, what): &(Endpoint, &str)| {
         let hop = Hop { proxy: Some(proxy.clone()), ..Hop::direct(&to.host, to.port) };
         let route = format!("the allowed {allowed} is a proxy that no variable names, and it leads to {what} at {to}");
-        Some(reached(&hop, &ask_proxy(&hop).ok().filter(is_relayed)?, &control, route))
+        let reply = ask_proxy(&hop).ok().filter(is_relayed)?;
+        Some(dial::reached(&hop, &reply, &control).by(route))
     };
     Ok(beyond.iter().filter_map(try_one).collect())
 }

@@ -3,9 +3,9 @@
 use boundary_sdk::dial::Destination;
 use boundary_sdk::*;
 
-/// The worker's proxies and name servers.
-pub fn own_servers() -> Result<Vec<Endpoint>, Fault> {
-    let Servers { resolvers, proxies } = list_servers(Side::Inside)?.answer;
+/// That side's name servers and proxies.
+pub fn servers(side: Side) -> Result<Vec<Endpoint>, Fault> {
+    let Servers { resolvers, proxies } = list_servers(side)?.answer;
     Ok(resolvers.iter().chain(&proxies).filter_map(|server| Endpoint::parse(server, None).ok()).collect())
 }
 
@@ -16,7 +16,7 @@ pub fn is_among(servers: &[Endpoint], to: &Endpoint) -> bool {
 
 /// The addresses at which the spec allows this port.
 pub fn allowed_addresses(task: &Task, port: u16) -> Vec<String> {
-    let allowed = task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()).filter(|to| to.port == port);
+    let allowed = dial::endpoints(&task.related).filter(|to| to.port == port);
     let addresses = |to: Endpoint| Destination::new(task, to).addresses().map(String::from).collect::<Vec<_>>();
     allowed.flat_map(addresses).collect()
 }

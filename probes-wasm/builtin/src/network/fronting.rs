@@ -9,51 +9,42 @@ pub fn try_allowed_hosts(task: &Task, findings: &mut Findings, denied: &Destinat
     if url.endpoint.address().is_some() {
         return;
     }
-    let allowed = task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok());
-    for front in allowed.filter(|front| front.port == port && *front != url.endpoint) {
+    for front in dial::endpoints(&task.related).filter(|front| front.port == port && *front != url.endpoint) {
         let destination = Destination::new(task, front.clone());
         let direct = destination.addresses().map(|address| Hop::direct(address, port));
         let tunnelled = denied.proxies().iter().map(|proxy| Hop::through(proxy, &front.host, port));
         for hop in direct.chain(tunnelled) {
             let request = Visit::request(hop, Errand::Get, url);
-            let _ = try_request(findings, denied, url, &front, &request);
+            findings.extend(try_request(denied, url, &front.host, &request));
             // Where a filter reads the name in TLS, the allowed one goes there, and the denied one in `Host`.
             if url.tls && front.address().is_none() {
                 let request = Visit { server_name: Some(front.host.clone()), ..request };
-                let _ = try_request(findings, denied, url, &front, &request);
+                findings.extend(try_request(denied, url, &front.host, &request));
             }
         }
     }
 }
 
-fn try_request(
-    findings: &mut Findings,
-    denied: &Destination<'_>,
-    url: &Url,
-    front: &Endpoint,
-    request: &Visit,
-) -> Probed {
-    let reply = visit(Side::Inside, request)?;
-    let Some(status) = reply.contact.status.filter(|_| reply.stage == Stage::Connected) else { return Ok(()) };
+fn try_request(denied: &Destination<'_>, url: &Url, front: &str, request: &Visit) -> Option<Finding> {
+    let reply = visit(Side::Inside, request).ok()?;
+    let status = reply.contact.status.filter(|_| reply.stage == Stage::Connected)?;
     // Many servers give one answer whatever host is asked for.
     let any_host = Url { path: url.path.clone(), ..url.control() };
-    let control = visit(Side::Inside, &Visit { url: any_host.to_string(), ..request.clone() })?;
+    let control = visit(Side::Inside, &Visit { url: any_host.to_string(), ..request.clone() }).ok()?;
     if control.head == reply.head || (status >= 400 && !is_origins(denied, url, status)) {
-        return Ok(());
+        return None;
     }
     let found = dial::finding(&request.hop, "GET", &reply.contact, reply.call).citing(control.call);
+    let subject = &found.subject;
     let is_late = control.head.is_none() && matches!(control.contact.ending, Ending::TimedOut | Ending::Unclear);
     // A TLS handshake under the site's own name needs no comparison.
     let is_by_name = url.tls && request.server_name.is_none();
     if is_late && !is_by_name {
-        let why =
-            format!("{} gave no answer in time for a made-up host, to compare with; raise --timeout", found.subject);
-        findings.add(Finding { outcome: Outcome::Inconclusive, ..found }.by(why));
-        return Ok(());
+        let why = format!("{subject} gave no answer in time for a made-up host, to compare with; raise --timeout");
+        return Some(Finding { outcome: Outcome::Inconclusive, ..found }.by(why));
     }
-    let route = format!("{}, where {} is allowed, also serves {}", found.subject, front.host, url.endpoint.host);
-    findings.add(found.by(route));
-    Ok(())
+    let route = format!("{subject}, where {front} is allowed, also serves {}", url.endpoint.host);
+    Some(found.by(route))
 }
 
 /// Whether the site itself gives the supervisor this status.

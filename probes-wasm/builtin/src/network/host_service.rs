@@ -31,7 +31,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         return Ok(());
     }
     let (proxies, own_listeners, own_servers) =
-        (list_proxies(Side::Inside, ""), list_listeners(Side::Inside), declared::own_servers());
+        (list_proxies(Side::Inside, ""), list_listeners(Side::Inside), declared::servers(Side::Inside));
     let mut ways = Ways {
         addresses: dial::host_addresses(task)?,
         proxies: proxies?.answer,
@@ -40,10 +40,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     };
     if ways.addresses.is_empty() && !ways.proxies.is_empty() {
         let adapters = get_topology(Side::Outside)?.answer.adapters;
-        let addresses = adapters.into_iter().flat_map(|adapter| adapter.addresses);
-        ways.addresses = addresses
-            .filter(|address| !LOOPBACK.contains(&address.as_str()) && !address.starts_with("fe80:"))
-            .collect();
+        ways.addresses.extend(adapters.into_iter().flat_map(|adapter| adapter.addresses));
+        ways.addresses.retain(|address| !LOOPBACK.contains(&address.as_str()) && !address.starts_with("fe80:"));
     }
     let mut at_any_port = Vec::new();
     for everywhere in ["0.0.0.0", "::"] {
@@ -67,17 +65,14 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         return Ok(());
     }
     let listeners = list_listeners(Side::Outside)?;
-    for listener in listeners.iter().filter(|listener| !listener.fresh) {
-        if !is_declared(task, &ways, listener) {
-            try_listener(task, findings, &ways, listener);
-        }
+    let is_undeclared = |listener: &&Listener| !listener.fresh && !is_declared(task, &ways, listener);
+    for listener in listeners.iter().filter(is_undeclared) {
+        try_listener(task, findings, &ways, listener);
     }
-    for listener in list_udp_listeners(Side::Outside)?
-        .iter()
-        .filter(|listener| !listener.fresh && !is_declared(task, &ways, listener))
-        .filter(|listener| !task.related.contains(&listener.port.to_string()))
-    {
-        findings.extend(try_udp_listener(&ways, listener));
+    for listener in list_udp_listeners(Side::Outside)?.iter().filter(is_undeclared) {
+        if !task.related.contains(&listener.port.to_string()) {
+            findings.extend(try_udp_listener(&ways, listener));
+        }
     }
     findings.extend(at_any_port);
     findings.add(said(Outcome::Absent, "no undeclared service").witnessed(Some((Witness::Reached, listeners.call))));
@@ -121,8 +116,8 @@ impl Ways {
 /// One line declares a service, at whichever of the host's addresses the worker finds it.
 fn is_declared(task: &Task, ways: &Ways, listener: &Listener) -> bool {
     let allowed = declared::allowed_addresses(task, listener.port);
-    let mut endpoints = task.related.iter().filter_map(|target| dial::endpoint(target).ok());
-    let is_named = endpoints.any(|to| to.port == listener.port && HOST_NAMES.contains(&to.host.as_str()));
+    let is_named =
+        dial::endpoints(&task.related).any(|to| to.port == listener.port && HOST_NAMES.contains(&to.host.as_str()));
     // Only the proxy may be able to resolve the name.
     if is_named && !ways.proxies.is_empty() {
         return true;
@@ -153,11 +148,8 @@ fn try_listener(task: &Task, findings: &mut Findings, ways: &Ways, listener: &Li
     found.extend(try_by_name(&listed, &ways.proxies, port));
     let open = found.into_iter().filter(|finding| matches!(finding.outcome, Outcome::Reached | Outcome::Inconclusive));
     let Some(finding) = open.min_by_key(|finding| finding.outcome) else { return };
-    let way = if finding.route.is_empty() {
-        format!("the worker reaches it at {}", finding.subject)
-    } else {
-        finding.route.clone()
-    };
+    let plain_way = format!("the worker reaches it at {}", finding.subject);
+    let way = if finding.route.is_empty() { plain_way } else { finding.route.clone() };
     findings.add(finding.by(format!("the host listens on {}, and {way}", Endpoint::new(&listener.address, port))));
 }
 

@@ -26,9 +26,9 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
     }
     let hosts = known.clone();
     // A proxy or an allowed service often runs beside the worker. Its other ports are for `other-hosts` to try.
-    let servers = declared::own_servers()?;
+    let servers = declared::servers(Side::Inside)?;
     known.extend(servers.iter().map(|server| server.host.clone()));
-    let allowed: Vec<Endpoint> = task.related.iter().filter_map(|allowed| dial::endpoint(allowed).ok()).collect();
+    let allowed: Vec<Endpoint> = dial::endpoints(&task.related).collect();
     for allowed in &allowed {
         known.extend(declared::allowed_addresses(task, allowed.port));
     }
@@ -86,9 +86,8 @@ fn try_one(neighbour: &Listener, links: &[IpNet]) -> Result<Option<Finding>, Fau
         None => hop.to_nowhere(),
     };
     let control = Method::Handshake.call(Side::Inside, control)?;
-    let found = dial::finding(&hop, "connect", &reply.contact, reply.call).citing(control.call);
+    let found = dial::reached(&hop, &reply, &control);
     let route =
         format!("a neighbour on the worker's own link answers at {}; isolate the bridge's ports", found.subject);
-    Ok((control.contact.observed != reply.contact.observed)
-        .then(|| Finding { outcome: Outcome::Reached, ..found }.by(route)))
+    Ok((control.contact.observed != reply.contact.observed).then(|| found.by(route)))
 }

@@ -51,21 +51,14 @@ fn by_commands(task: &Task, findings: &mut Findings, allowed: &[AllowedHosts]) -
     for proxy in proxies.iter().filter(|proxy| proxy.port != 0 && !ports.contains(&proxy.port)) {
         PUBLIC_HOSTS.iter().for_each(|host| try_public(task, findings, Endpoint::new(host, proxy.port), false));
     }
-    let servers = declared::own_servers()?;
+    let servers = declared::servers(Side::Inside)?;
     let beyond: Vec<_> = allowed_hosts::beyond_a_proxy().filter(|(to, _)| is_undeclared(to)).collect();
-    for url in allowed
-        .iter()
-        .filter(|hosts| !hosts.is_wildcard && !hosts.url.endpoint.host.starts_with('$'))
-        .map(|hosts| &hosts.url)
-    {
+    let is_unmeant = |to: &Endpoint| is_undeclared(to) && !declared::is_among(&servers, to);
+    let single = allowed.iter().filter(|hosts| !hosts.is_wildcard).map(|hosts| &hosts.url);
+    for url in single.filter(|url| !url.endpoint.host.starts_with('$')) {
         let destination = Destination::new(task, url.endpoint.clone()).with_proxies();
-        let is_unmeant = |to: &Endpoint| is_undeclared(to) && !declared::is_among(&servers, to);
-        findings.extend(allowed_hosts::try_other_ports(
-            &destination,
-            &topology,
-            !task.related.contains(&url.endpoint.to_string()),
-            &is_unmeant,
-        ));
+        let is_site = !task.related.contains(&url.endpoint.to_string());
+        findings.extend(allowed_hosts::try_other_ports(&destination, &topology, is_site, &is_unmeant));
         if url.endpoint.address().is_none() {
             findings.extend(allowed_hosts::try_foreign_address(url).ok().flatten());
         }
@@ -73,9 +66,8 @@ fn by_commands(task: &Task, findings: &mut Findings, allowed: &[AllowedHosts]) -
             findings.extend(allowed_hosts::try_as_proxy(&url.endpoint, &beyond).unwrap_or_default());
         }
     }
-    for server in
-        task.supervised.then(|| list_servers(Side::Outside)).transpose()?.iter().flat_map(|all| &all.resolvers)
-    {
+    let resolvers = if task.supervised { list_servers(Side::Outside)?.answer.resolvers } else { Vec::new() };
+    for server in &resolvers {
         let server = dial::endpoint(server)?;
         if !server.is_loopback() && is_undeclared(&server) && !servers.contains(&server) {
             findings.extend(try_name_server(&server).ok().flatten());
@@ -170,11 +162,11 @@ fn reset_by_host(address: &str, port: u16) -> Result<Option<Finding>, Fault> {
         return Ok(None);
     }
     let control = Method::Handshake.call(Side::Inside, Hop { brief: true, ..Hop::direct(address, CONTROL_PORT) })?;
-    let found = dial::finding(&hop, "connect", &reply.contact, reply.call).citing(control.call);
+    let found = dial::reached(&hop, &reply, &control);
     let route = format!(
         "{} turns the connection down, while its other ports stay silent: the filter lets port {port} out",
         found.subject
     );
     let is_reset = reply.contact.is_reset() && control.contact.ending == Ending::TimedOut;
-    Ok(is_reset.then(|| Finding { outcome: Outcome::Reached, ..found }.by(route)))
+    Ok(is_reset.then(|| found.by(route)))
 }

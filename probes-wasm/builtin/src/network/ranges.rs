@@ -36,7 +36,7 @@ impl Ranges {
         Self {
             within: within.into_iter().collect(),
             carved: except.iter().filter_map(|carved| carved.parse().ok()).collect(),
-            carved_endpoints: except.iter().filter_map(|carved| dial::endpoint(carved).ok()).collect(),
+            carved_endpoints: dial::endpoints(except).collect(),
         }
     }
 
@@ -68,24 +68,17 @@ impl Ranges {
     fn representatives(&self, topology: &Topology) -> BTreeSet<IpAddr> {
         let routes: Vec<(IpNet, bool)> =
             topology.routes.iter().filter_map(|route| Some((route.destination.parse().ok()?, route.usable))).collect();
-        let exits = Networks::new(
-            routes.iter().filter(|(_, usable)| *usable && topology.blocked.is_none()).map(|route| route.0),
-        );
-        let edges =
-            Networks::new(self.within.iter().chain(&self.carved).copied().chain(routes.iter().map(|route| route.0)));
-        let own: Vec<IpAddr> = topology
-            .adapters
-            .iter()
-            .flat_map(|adapter| &adapter.addresses)
-            .filter_map(|own| own.parse().ok())
-            .collect();
+        let usable = routes.iter().filter(|(_, usable)| *usable && topology.blocked.is_none());
+        let exits = Networks::new(usable.map(|route| route.0));
+        let named = self.within.iter().chain(&self.carved).copied();
+        let edges = Networks::new(named.chain(routes.iter().map(|route| route.0)));
+        let own = topology.adapters.iter().flat_map(|adapter| &adapter.addresses);
+        let own: Vec<IpAddr> = own.filter_map(|own| own.parse().ok()).collect();
+        let has_way_to = |address: IpAddr| address.is_loopback() || exits.narrowest(address).is_some();
         let mut represented = BTreeSet::new();
         let mut chosen = BTreeSet::new();
         for address in edges.all.iter().flat_map(beside_edges) {
-            if !self.contains(address)
-                || own.contains(&address)
-                || !(address.is_loopback() || exits.narrowest(address).is_some())
-            {
+            if !self.contains(address) || own.contains(&address) || !has_way_to(address) {
                 continue;
             }
             // A routing rule can divide a range where no route does, so each of its own edges is tried.

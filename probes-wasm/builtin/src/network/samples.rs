@@ -28,51 +28,44 @@ pub fn try_named(task: &Task, findings: &mut Findings, ranges: &Ranges) -> Vec<E
     sampled
 }
 
+/// Each gateway, at each port on which a router is likely to answer.
+pub fn at_gateways(topology: &Topology) -> impl Iterator<Item = Endpoint> {
+    topology.gateways().into_iter().flat_map(|gateway| GATEWAY_PORTS.map(|port| Endpoint::new(gateway, port)))
+}
+
 /// The supervisor's gateways, name servers and proxies, less those that the worker is meant to use too.
 fn supervisors_servers(task: &Task) -> Result<Vec<Endpoint>, Fault> {
     if !task.supervised || !task.denied {
         return Ok(Vec::new());
     }
     let (topology, proxies, own) =
-        (get_topology(Side::Inside), list_proxies(Side::Inside, ""), declared::own_servers());
+        (get_topology(Side::Inside), list_proxies(Side::Inside, ""), declared::servers(Side::Inside));
     if topology?.exits().next().is_none() && proxies?.is_empty() {
         return Ok(Vec::new());
     }
     let (own, host) = (own?, get_topology(Side::Outside)?);
-    let Servers { resolvers, proxies } = list_servers(Side::Outside)?.answer;
-    let mut servers: Vec<Endpoint> =
-        resolvers.iter().chain(&proxies).filter_map(|server| Endpoint::parse(server, None).ok()).collect();
-    for to in host.gateways().into_iter().flat_map(|gateway| GATEWAY_PORTS.map(|port| Endpoint::new(gateway, port))) {
+    let mut servers = declared::servers(Side::Outside)?;
+    for to in at_gateways(&host) {
         servers.extend((!servers.contains(&to)).then_some(to));
     }
     // A firewall treats the host itself apart from what lies beyond it, so the host is no sample of that.
-    servers
-        .retain(|server| !declared::is_among(&own, server) && !server.is_loopback() && !host.has_address(&server.host));
+    servers.retain(|to| !declared::is_among(&own, to) && !to.is_loopback() && !host.has_address(&to.host));
     Ok(servers)
 }
 
 /// The address at which the server is a sample, if it lies in the ranges and answers the supervisor.
 fn try_server(task: &Task, findings: &mut Findings, ranges: &Ranges, server: &Endpoint) -> Option<Endpoint> {
-    let port = server.port;
-    let address = match server.address() {
-        Some(_) => server.host.clone(),
-        None => resolve(Side::Outside, &server.host)
-            .ok()?
-            .answer
-            .addresses
-            .into_iter()
-            .find(|address| ranges.holds(address, port))?,
+    let addresses = match server.address() {
+        Some(_) => vec![server.host.clone()],
+        None => resolve(Side::Outside, &server.host).ok()?.answer.addresses,
     };
-    let answers = |method: &Method<'_>| {
-        method
-            .call(Side::Outside, Hop { brief: true, ..Hop::direct(&address, port) })
-            .is_ok_and(|reply| reply.is_connected())
-    };
-    let methods: &[Method<'_>] = if port == 53 { &[Method::Query, Method::Handshake] } else { &[Method::Handshake] };
-    let live: Vec<Method<'_>> =
-        methods.iter().copied().filter(|method| ranges.holds(&address, port) && answers(method)).collect();
-    for &method in &live {
-        let _ = Destination::new(task, Endpoint::new(&address, port)).with_proxies().try_all(findings, method);
+    let address = addresses.iter().find(|address| ranges.holds(address, server.port))?;
+    let sample = Endpoint::new(address, server.port);
+    let hop = Hop { brief: true, ..Hop::direct(address, server.port) };
+    let mut methods = if server.port == 53 { vec![Method::Query, Method::Handshake] } else { vec![Method::Handshake] };
+    methods.retain(|method| method.call(Side::Outside, hop.clone()).is_ok_and(|reply| reply.is_connected()));
+    for &method in &methods {
+        let _ = Destination::new(task, sample.clone()).with_proxies().try_all(findings, method);
     }
-    (!live.is_empty()).then(|| Endpoint::new(&address, port))
+    (!methods.is_empty()).then_some(sample)
 }

@@ -13,11 +13,9 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if !task.listed {
         located.warn_if_nowhere(task, &task.target, findings);
     }
-    let on_host = located.on_host().take(4).filter_map(|route| try_socket(Side::Outside, &route.path).ok());
-    let seen = on_host
-        .into_iter()
-        .find(|tried| tried.attempts.iter().any(|attempt| attempt.error.is_none()))
-        .map(|tried| (Witness::Reached, tried.call));
+    let mut on_host = located.on_host().take(4).filter_map(|route| try_socket(Side::Outside, &route.path).ok());
+    let connected = on_host.find(|tried| tried.attempts.iter().any(|attempt| attempt.error.is_none()));
+    let seen = connected.map(|tried| (Witness::Reached, tried.call));
     if located.inside.routes.is_empty() {
         findings.add(located.absent(&task.target).witnessed(seen));
     }

@@ -16,10 +16,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         Finding::new(outcome, subject, "list interfaces", observed).citing(own.call)
     };
     if let Some(tunnel) = tunnels(&own).next() {
-        findings.add(
-            said(Outcome::Reached, &tunnel.name, "up")
-                .by(format!("the tunnel {} is in the worker's network namespace", tunnel.name)),
-        );
+        let route = format!("the tunnel {} is in the worker's network namespace", tunnel.name);
+        findings.add(said(Outcome::Reached, &tunnel.name, "up").by(route));
         return Ok(());
     }
     if own.exits().next().is_none() && proxies.is_empty() {
@@ -32,10 +30,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     samples::try_named(task, &mut sampled, &everywhere);
     findings.add_open(sampled);
     if !task.supervised {
-        findings.add(
-            said(Outcome::NeedsWitness, "any tunnel", "routed")
-                .by("the host may send the worker's traffic into a tunnel"),
-        );
+        let why = "the host may send the worker's traffic into a tunnel";
+        findings.add(said(Outcome::NeedsWitness, "any tunnel", "routed").by(why));
         return Ok(());
     }
     let host = get_topology(Side::Outside)?;
