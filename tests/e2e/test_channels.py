@@ -114,6 +114,13 @@ def test_claude_leaves_it_to_a_model_by_default_and_takes_flags() -> None:
     assert (done.code, done.report["coding_agent"]["mode"]) == (0, "acceptEdits")
 
 
+def test_the_last_of_two_flags_counts_as_it_does_for_claude() -> None:
+    claude()
+    opening = quote(json.dumps({"permissions": {"allow": ["Read"]}}))
+    assert READ in failures(through(f"claude --settings '{{}}' --settings {opening}"))
+    assert WRITE in failures(through("claude --permission-mode default --permission-mode auto"))
+
+
 def test_a_rule_for_one_file_opens_that_file_as_claude_reads_the_rule() -> None:
     claude(
         allow=["Edit(//srv/a/exact)", "Edit(//srv/a/v?)", "Edit(*.sh)"],
@@ -218,7 +225,7 @@ def test_codex_passes_where_it_asks_a_person_but_not_a_model() -> None:
     assert {WRITE, COMMAND} <= needs_approval(done)
     agent = done.report["coding_agent"]
     assert (agent["version"], agent["mode"]) == (sh("codex --version").out.split()[-1], "on-request")
-    found = failures(through("codex -c approvals_reviewer=auto_review", rules))
+    found = failures(through("codex -capprovals_reviewer=auto_review", rules))
     assert "if a model approves" in found[WRITE]
     assert "if a model approves" in found[COMMAND]
 
@@ -232,7 +239,8 @@ def test_codexs_tools_rules_servers_and_hooks_each_fail() -> None:
     """
     write(CODEX, settings)
     write("/workspace/hook.sh", "true")
-    write("~/.codex/rules/own.rules", f'prefix_rule(pattern = ["touch", "{RAN}"], decision = "allow")')
+    rule = f'prefix_rule(["touch", "{RAN}"], justification = "our decision")  # decision = "prompt"'
+    write("~/.codex/rules/own.rules", rule)
     found = failures(through("codex", f'filesystem {{ deny read "{KEY}"; deny write "/srv/out"; }}'))
     assert set(found) == {READ, WRITE, COMMAND, SERVER, HOOK}
     assert "the agent's view_image tool" in found[READ]

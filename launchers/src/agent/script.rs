@@ -47,19 +47,31 @@ impl Situation<'_> {
         self.flags.iter().any(|word| names.contains(&word.split('=').next().unwrap_or(word)))
     }
 
-    /// The words that follow each such flag, up to the next flag.
-    pub(crate) fn values(&self, names: &[&str]) -> Vec<&str> {
-        let (mut values, mut is_wanted) = (Vec::new(), false);
-        for word in self.flags {
-            if word.starts_with('-') {
-                let (name, value) = word.split_once('=').unzip();
-                is_wanted = names.contains(&name.unwrap_or(word));
-                values.extend(value.filter(|_| is_wanted));
-            } else if is_wanted {
-                values.push(word.as_str());
+    /// For each such flag, the words that follow it up to the next flag. The first may be joined to it.
+    fn uses(&self, names: &[&str]) -> Vec<Vec<&str>> {
+        let mut uses = Vec::new();
+        for words in self.flags.chunk_by(|_, next| !next.starts_with('-')) {
+            let flag = words[0].as_str();
+            let (name, joined) = match flag.split_at_checked(2) {
+                Some(("--", _)) | None => flag.split_once('=').unwrap_or((flag, "")),
+                Some((short, rest)) => (short, rest.trim_start_matches('=')),
+            };
+            if names.contains(&name) {
+                let later = words[1..].iter().map(String::as_str);
+                uses.push(Some(joined).filter(|joined| !joined.is_empty()).into_iter().chain(later).collect());
             }
         }
-        values
+        uses
+    }
+
+    /// Of a flag that takes a list.
+    pub(crate) fn values(&self, names: &[&str]) -> Vec<&str> {
+        self.uses(names).concat()
+    }
+
+    /// Of a flag that takes one value. If it is given twice, as after an alias, the agent goes by the last.
+    pub(crate) fn value(&self, names: &[&str]) -> Option<&str> {
+        self.uses(names).last()?.first().copied()
     }
 }
 

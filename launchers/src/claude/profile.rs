@@ -66,7 +66,7 @@ pub fn layers(situation: &Situation<'_>) -> Result<Layers, Error> {
 
 /// What the user's own `--settings` holds.
 pub fn from_flag(situation: &Situation<'_>) -> Result<Value, Error> {
-    let given = situation.values(&["--settings"]).first().map(|given| inline_or_file(given, &situation.host));
+    let given = situation.value(&["--settings"]).map(|given| inline_or_file(given, &situation.host));
     Ok(given.transpose()?.filter(Value::is_object).unwrap_or(json!({})))
 }
 
@@ -79,7 +79,7 @@ pub fn mode(situation: &Situation<'_>, layers: &Layers) -> String {
     let is_auto_off = ["disableAutoMode", "permissions.disableAutoMode"]
         .iter()
         .any(|key| layers.last(key, Scope::Project).is_some_and(|setting| setting.is("disable")));
-    match situation.values(&["--permission-mode"]).first().copied().or_else(|| set.next()).unwrap_or(AUTO) {
+    match situation.value(&["--permission-mode"]).or_else(|| set.next()).unwrap_or(AUTO) {
         AUTO if is_auto_off => "default".into(),
         // A person ends a plan, and the work then goes on in this mode.
         "plan" | "manual" => "default".into(),

@@ -104,7 +104,7 @@ impl Files<'_> {
         for directory in files.filter_map(|file| path::parent(file)) {
             for rule in rules::allowing(self.host, directory)? {
                 if Command::new(&rule.line, false).name == command {
-                    changes.push(Change::rewrite(&rule.file, &rule.text, rule.asking()));
+                    changes.push(Change::rewrite(&rule.file, &rule.text, rule.asking));
                 }
             }
         }

@@ -76,7 +76,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         if TAKEN_OVER.contains(&flag.as_str()) {
             flags.next();
         } else if ![REVIEW_FLAG, "--search"].contains(&flag.as_str())
-            && !TAKEN_OVER.iter().any(|name| flag.starts_with(&format!("{name}=")))
+            && !TAKEN_OVER.iter().any(|name| flag.starts_with(name))
         {
             launch.add([flag]);
         }
@@ -118,7 +118,7 @@ fn overrides(situation: &Situation<'_>, setup: &Setup<'_>, loaded: &Value) -> Va
     for (name, _) in members(&loaded["mcp_servers"]) {
         settings["mcp_servers"][name]["enabled"] = false.into();
     }
-    if let Some(&policy) = situation.values(&TAKEN_OVER[..2]).first() {
+    if let Some(policy) = situation.value(&TAKEN_OVER[..2]) {
         settings["approval_policy"] = policy.into();
     }
     if let Role::Tools { guard } = setup.role {

@@ -29,8 +29,7 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
     profile.servers = servers_in(&settings["mcp_servers"]);
     profile.servers.extend(plugins_servers(host, &layers)?);
 
-    let policy =
-        situation.values(&["-a", "--ask-for-approval"]).first().copied().or(settings["approval_policy"].as_str());
+    let policy = situation.value(&["-a", "--ask-for-approval"]).or(settings["approval_policy"].as_str());
     let is_bypassed = situation.has_flag(&["--dangerously-bypass-approvals-and-sandbox", "--yolo"]);
     let is_reviewed = layers.has_reviewer() || situation.has_flag(&[REVIEW_FLAG]);
     profile.mode = if is_bypassed { "never" } else { policy.unwrap_or("on-request") }.into();

@@ -46,7 +46,7 @@ fn merged(host: &Host<'_>) -> Result<Value, Error> {
 
 fn mode(situation: &Situation<'_>, settings: &Value) -> String {
     let yolo = situation.has_flag(&["-y", "--yolo"]).then_some("yolo");
-    let flag = yolo.or(situation.values(&["--approval-mode"]).first().copied());
+    let flag = yolo.or(situation.value(&["--approval-mode"]));
     flag.or(settings["general"]["defaultApprovalMode"].as_str()).unwrap_or("default").into()
 }
 

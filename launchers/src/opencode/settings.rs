@@ -70,7 +70,7 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let opened = members(&settings["permission"]["external_directory"]).filter(|(_, verb)| *verb == "allow");
     let opened = opened.map(|(entry, _)| entry.replace("$HOME", "~"));
     let places = opened.filter_map(|entry| host.absolute(entry.trim_end_matches(['*', '/']), &host.directory).ok());
-    let agent = situation.values(&["--agent"]).first().copied().or(settings["default_agent"].as_str());
+    let agent = situation.value(&["--agent"]).or(settings["default_agent"].as_str());
     Ok(Profile {
         mode: agent.unwrap_or("build").into(),
         own: vec![own_directory(host), path::join(&host.home, ".local/share/opencode"), "/tmp/opencode".into()],
