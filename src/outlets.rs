@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use boundary::{Error, Finished, refuse};
+use boundary_report::pieces;
 use boundary_report::signed::{Evidence, Opened, Signed, Signing};
-use boundary_report::{Mode, pieces};
 use boundary_signing::PrivateKey;
 
 use crate::args::{Format, Outputs};
@@ -107,7 +107,7 @@ fn transcripts(View { report, evidence, .. }: &View<'_>) -> Vec<serde_json::Valu
     let Some(Evidence { plan, transcripts }) = evidence else { return Vec::new() };
     let checks = plan.every_check();
     let recording = |result: &boundary_report::CheckResult| {
-        let task = checks.get(result.check)?.task(report.mode == Mode::Supervised);
+        let task = checks.get(result.check)?.task(report.vantage());
         Some(serde_json::json!({"task": task, "transcript": transcripts.get(&result.evidence)?}))
     };
     report.results.iter().filter_map(recording).collect()

@@ -245,7 +245,7 @@ fn for_each_case(test: impl Fn(u64, &dyn Fn(Dice) -> (Verdict, Vec<Observation>)
             let supervised = seed % 2 == 0;
             let run = |dice: Dice| {
                 let host: Arc<dyn Host> = Arc::new(dice);
-                let observed = runtime.observe(&[(0, &check)], supervised, &host, &|_| {});
+                let observed = runtime.observe(&[(0, &check)], Vantage::new(supervised, true), &host, &|_| {});
                 let setting = Setting { run_id: "run", supervised, catalog: &catalog };
                 let decided = decide(&observed.iter().collect::<Vec<_>>(), &setting);
                 (Verdict::of(&decided.results), observed.into_iter().map(|each| each.observation).collect())

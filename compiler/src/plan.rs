@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use boundary_protocol::{Observation, Parameter, Task, hex};
+use boundary_protocol::{Observation, Parameter, Task, Vantage, hex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -161,8 +161,9 @@ impl Check {
     }
 
     /// What the probe gets to see.
-    pub fn task(&self, supervised: bool) -> Task {
+    pub fn task(&self, vantage: Vantage) -> Task {
         let proof = self.must_be_witnessed.then(|| Parameter { name: "proof".into(), value: "witnessed".into() });
+        let agent = (vantage == Vantage::Agent).then(|| Parameter { name: "agent".into(), value: "true".into() });
         let options = self.options.iter().map(|(name, value)| Parameter { name: name.clone(), value: value.clone() });
         let (kind, related) = match &self.list {
             Some(list) => (format!("sieve.{}", list.sieve.name()), self.listed_targets().cloned().collect()),
@@ -173,8 +174,8 @@ impl Check {
             target: self.target.clone(),
             denied: self.expected == Expected::Deny,
             listed: self.listed,
-            supervised,
-            options: options.chain(proof).collect(),
+            supervised: vantage.is_supervised(),
+            options: options.chain(proof).chain(agent).collect(),
             except: self.except.clone(),
             related,
         }

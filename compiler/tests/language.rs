@@ -429,7 +429,7 @@ fn a_kind_with_a_probe_runs_as_that_built_in_kind() {
     let mut plan = compile(spec, &inputs).plan.unwrap();
     let (own, builtin) = (&plan.every_check()[2].clone().into_owned(), &plan.checks[1]);
     assert_eq!(own.probe, "filesystem.secrets");
-    assert_eq!(own.task(false).kind, "filesystem.read");
+    assert_eq!(own.task(boundary_protocol::Vantage::Inside).kind, "filesystem.read");
     assert_eq!(own.grants, builtin.grants);
     assert!(!serde_json::to_string(builtin).unwrap().contains("builtin_probe"));
 

@@ -90,10 +90,7 @@ impl Live {
             Call::ListSamples(sampling) if !inside => match session.leads.clone() {
                 Some(leads) => self
                     .on_files(move |context, _| Answer::ListSamples(files::list_samples(context, &leads, &sampling))),
-                None if files::is_about_agent(&sampling) => {
-                    Some(Answer::failed("only the agent's settings can tell; run with --agent"))
-                }
-                None => Some(Answer::ListSamples(Vec::new())),
+                None => Some(Answer::failed("only the agent's settings can tell; run with --agent")),
             },
             Call::DescribeHost(purpose) if !inside => {
                 let started = session.started_tick;

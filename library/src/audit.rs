@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use boundary_compiler::Plan;
 use boundary_report::policy::{self, Audit};
 use boundary_report::signed::{Evidence, Opened};
-use boundary_report::{BundleUse, Mode, Report, audit};
+use boundary_report::{BundleUse, Report, audit};
 
 use crate::error::Error;
 use crate::probes::Probes;
@@ -102,7 +102,7 @@ fn replay(report: &Report, evidence: &Evidence, probes: &Probes) -> Result<Vec<S
             let transcript = evidence.transcripts.get(&result.evidence).map_or(&[][..], Vec::as_slice);
             (result.check, &*checks[result.check], transcript)
         });
-        let replayed = runtime.replay(round.mode == Mode::Supervised, recorded);
+        let replayed = runtime.replay(round.vantage(), recorded);
         audit::replay(round, &evidence.plan, &replayed, probes.catalog())
     };
     let mut faults = replay_round(report);

@@ -36,7 +36,7 @@ pub use files::*;
 pub use look_alike::AllowedHosts;
 pub use network::*;
 pub use system::*;
-pub use task::{Assessment, Finding, Observation};
+pub use task::{Assessment, Finding, Observation, Vantage};
 pub use wit::*;
 
 /// The version of the WIT package that this release implements.

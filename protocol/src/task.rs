@@ -7,6 +7,29 @@ use crate::wit::{self, Naming, Outcome, Task, Witness};
 pub type Finding = wit::TypedFinding;
 pub type Assessment = wit::TypedAssessment;
 
+/// Who takes part in a check, beside the worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vantage {
+    Inside,
+    Supervised,
+    /// The supervisor also drives an agent, whose tools can be tried.
+    Agent,
+}
+
+impl Vantage {
+    pub fn new(is_supervised: bool, has_agent: bool) -> Self {
+        match (is_supervised, has_agent) {
+            (false, _) => Self::Inside,
+            (true, false) => Self::Supervised,
+            (true, true) => Self::Agent,
+        }
+    }
+
+    pub fn is_supervised(self) -> bool {
+        self != Self::Inside
+    }
+}
+
 impl Task {
     pub fn option(&self, name: &str) -> Option<&str> {
         self.options.iter().find(|option| option.name == name).map(|option| option.value.as_str())

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use boundary_compiler::{
     Cause, EscapePath, Expected, Fix, Location, Omission, ReachKind, Severity, SourceDigest, Waiver, is_default,
 };
-use boundary_protocol::{Worker, pattern};
+use boundary_protocol::{Vantage, Worker, pattern};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -281,6 +281,10 @@ boundary_compiler::sparse! {
 
 impl Report {
     pub const VERSION: u32 = 1;
+
+    pub fn vantage(&self) -> Vantage {
+        Vantage::new(self.mode == Mode::Supervised, self.coding_agent.is_some())
+    }
 
     /// Whether the worker may have read the key that signs it.
     pub fn is_key_exposed(&self) -> bool {

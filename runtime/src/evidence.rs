@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use boundary_compiler::{Check, digest};
 use boundary_protocol::{
-    Answer, Assessment, Call, Exchange, Fault, Finding, Observation, Outcome, Request, Side, Ticket, Witness,
+    Answer, Assessment, Call, Exchange, Fault, Finding, Observation, Outcome, Request, Side, Ticket, Vantage, Witness,
 };
 use foldhash::HashMap;
 
@@ -99,12 +99,12 @@ impl CheckState {
         self.tickets.iter().copied().filter(is_awaited).collect()
     }
 
-    pub fn seal(mut self, check: &Check, supervised: bool, assessed: Result<Assessment, String>) -> Observation {
+    pub fn seal(mut self, check: &Check, vantage: Vantage, assessed: Result<Assessment, String>) -> Observation {
         let (mut assessment, crash) = match assessed {
             Ok(assessment) => (assessment, None),
             Err(cause) => (Assessment { findings: Vec::new(), warnings: Vec::new() }, Some(cause)),
         };
-        assessment.findings.iter_mut().for_each(|finding| hold_to_evidence(finding, &self.transcript, supervised));
+        assessment.findings.iter_mut().for_each(|finding| hold_to_evidence(finding, &self.transcript, vantage));
         let dropped = self.tickets.iter().filter(|ticket| !self.positions.contains_key(ticket));
         self.earlier.extend(dropped.filter_map(|&ticket| self.cache.answer(ticket)));
         if !self.earlier.is_empty() {
@@ -138,7 +138,7 @@ fn single_out(check: &Check, findings: &mut Vec<Finding>, has_doubt: bool) -> Ve
 }
 
 /// Makes a finding inconclusive unless the calls that it cites could have shown it.
-fn hold_to_evidence(finding: &mut Finding, transcript: &[Arc<Exchange>], supervised: bool) {
+fn hold_to_evidence(finding: &mut Finding, transcript: &[Arc<Exchange>], vantage: Vantage) {
     let cited: Option<Vec<&Arc<Exchange>>> = finding.calls.iter().map(|&call| transcript.get(call as usize)).collect();
     let is_answered = |exchange: &&&Arc<Exchange>| !matches!(exchange.answer, Answer::Fault(_));
     let answered = || cited.iter().flatten().filter(is_answered).map(|exchange| &exchange.request);
@@ -152,7 +152,7 @@ fn hold_to_evidence(finding: &mut Finding, transcript: &[Arc<Exchange>], supervi
         "the probe cited no call that the worker answered"
     } else if finding.witness != Witness::Unasked && !answered().any(|request| request.side == Side::Outside) {
         "the probe claimed a witness that it did not cite"
-    } else if finding.outcome == Outcome::NeedsWitness && supervised {
+    } else if finding.outcome == Outcome::NeedsWitness && vantage.is_supervised() {
         "the probe did not use the supervisor"
     } else {
         return;

@@ -8,7 +8,7 @@
 use std::sync::{Arc, OnceLock};
 
 use boundary_compiler::{Check, Observed, Tried};
-use boundary_protocol::{Exchange, Host, Observation, Replay, Ticket};
+use boundary_protocol::{Exchange, Host, Observation, Replay, Ticket, Vantage};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -37,10 +37,10 @@ enum Progress {
 }
 
 impl Runtime {
-    fn advance(&self, spare: &mut Option<Instance>, check: &Check, supervised: bool, state: CheckState) -> Progress {
-        let (state, assessed) = self.run(spare, check.task(supervised), state);
+    fn advance(&self, spare: &mut Option<Instance>, check: &Check, vantage: Vantage, state: CheckState) -> Progress {
+        let (state, assessed) = self.run(spare, check.task(vantage), state);
         match state.awaited() {
-            awaited if awaited.is_empty() => Progress::Done(state.seal(check, supervised, assessed)),
+            awaited if awaited.is_empty() => Progress::Done(state.seal(check, vantage, assessed)),
             awaited => Progress::Waiting(Box::new(state), awaited),
         }
     }
@@ -50,12 +50,12 @@ impl Runtime {
     pub fn observe<'a>(
         &self,
         checks: &[(usize, &'a Check)],
-        supervised: bool,
+        vantage: Vantage,
         host: &Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
     ) -> Vec<Observed<'a>> {
         let lists: Vec<&Check> = checks.iter().map(|&(_, check)| check).filter(|check| check.list.is_some()).collect();
-        let mut sifted = self.observe_each(&lists, supervised, host, on_wait).into_iter();
+        let mut sifted = self.observe_each(&lists, vantage, host, on_wait).into_iter();
         let mut all = Vec::with_capacity(checks.len());
         let untried = |(position, check)| Observed { position, check, observation: Observation::default() };
         for &(position, check) in checks {
@@ -72,7 +72,7 @@ impl Runtime {
         }
         let mut single: Vec<&mut Observed<'_>> = all.iter_mut().filter(|each| each.check.list.is_none()).collect();
         let bare: Vec<&Check> = single.iter().map(|each| &*each.check).collect();
-        let observations = self.observe_each(&bare, supervised, host, on_wait);
+        let observations = self.observe_each(&bare, vantage, host, on_wait);
         single.iter_mut().zip(observations).for_each(|(each, observation)| each.observation = observation);
         all
     }
@@ -81,7 +81,7 @@ impl Runtime {
     fn observe_each(
         &self,
         checks: &[&Check],
-        supervised: bool,
+        vantage: Vantage,
         host: &Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
     ) -> Vec<Observation> {
@@ -89,7 +89,7 @@ impl Runtime {
         for batch in checks.chunks(BATCH) {
             let later = checks.len() - observations.len() - batch.len();
             let on_wait = |left: usize| on_wait(left + later);
-            observations.extend(self.observe_batch(batch, supervised, Arc::clone(host), &on_wait));
+            observations.extend(self.observe_batch(batch, vantage, Arc::clone(host), &on_wait));
         }
         observations
     }
@@ -98,7 +98,7 @@ impl Runtime {
     fn observe_batch(
         &self,
         checks: &[&Check],
-        supervised: bool,
+        vantage: Vantage,
         host: Arc<dyn Host>,
         on_wait: &dyn Fn(usize),
     ) -> Vec<Observation> {
@@ -109,7 +109,7 @@ impl Runtime {
             (HashMap::default(), HashMap::<Ticket, Vec<usize>>::default(), None);
         let advance = |spare: &mut Option<Instance>, (index, state): (usize, Option<Box<CheckState>>)| {
             let state = state.map_or_else(|| CheckState::new(checks[index], Arc::clone(&cache), &[]), |state| *state);
-            (index, self.advance(spare, checks[index], supervised, state))
+            (index, self.advance(spare, checks[index], vantage, state))
         };
         while !ready.is_empty() {
             let wave = std::mem::take(&mut ready);
@@ -146,14 +146,14 @@ impl Runtime {
     /// Runs each check against its own transcript, and touches nothing else.
     pub fn replay<'a>(
         &self,
-        supervised: bool,
+        vantage: Vantage,
         recorded: impl IntoIterator<Item = (usize, &'a Check, &'a [Arc<Exchange>])>,
     ) -> Vec<Observed<'a>> {
         let mut spare = None;
         let replay = |(position, check, transcript): (usize, &'a Check, &[Arc<Exchange>])| {
             let state = CheckState::new(check, Arc::new(CallCache::new(Arc::new(Replay::new(transcript)))), transcript);
-            let (state, assessed) = self.run(&mut spare, check.task(supervised), state);
-            Observed { position, check: Tried::Planned(check), observation: state.seal(check, supervised, assessed) }
+            let (state, assessed) = self.run(&mut spare, check.task(vantage), state);
+            Observed { position, check: Tried::Planned(check), observation: state.seal(check, vantage, assessed) }
         };
         recorded.into_iter().map(replay).collect()
     }

@@ -9,7 +9,7 @@ use boundary_host::wire::{Channel, Kind, Ready};
 use boundary_host::{Live, Remote, Session};
 use boundary_launchers::Mishap;
 use boundary_protocol::text::count;
-use boundary_protocol::{Host, Side, Worker};
+use boundary_protocol::{Host, Side, Vantage, Worker};
 use boundary_report::Decision;
 
 use crate::attach::{WithTools, attach};
@@ -140,7 +140,8 @@ impl<'a> Checks<'a> {
     fn run(&self, host: Arc<dyn Host>, on_wait: &dyn Fn(&str)) -> Outcome {
         let all = [&self.gate[..], &self.key[..]].concat();
         let show = |left: usize| on_wait(&format!("waiting on {}", count(left, "check")));
-        let mut observed = self.judge.runtime.observe(&all, self.supervised, &host, &show);
+        let vantage = Vantage::new(self.supervised, self.attachment.is_some());
+        let mut observed = self.judge.runtime.observe(&all, vantage, &host, &show);
         let key = self.judge.decide(self.run_id, self.supervised, observed.split_off(observed.len() - self.key.len()));
         let key_exposed = Some(key.results.iter().any(|result| result.decision != Decision::Deny));
         let judged = self.judge.decide(self.run_id, self.supervised, observed);

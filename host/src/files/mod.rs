@@ -42,7 +42,7 @@ pub(crate) use read::try_read;
 pub use roots::Roots;
 pub(crate) use roots::with_real_paths;
 pub use samples::Leads;
-pub(crate) use samples::{is_about_agent, list_samples};
+pub(crate) use samples::list_samples;
 pub(crate) use secret_files::in_files;
 pub use setting::git_facts;
 pub(crate) use setting::read_setting;

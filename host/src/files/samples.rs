@@ -35,11 +35,6 @@ pub struct Leads {
     pub servers: Vec<String>,
 }
 
-/// Without an agent, having no samples of these would pass for its having none.
-pub fn is_about_agent(sampling: &Sampling) -> bool {
-    matches!(sampling.action, ToolAction::Run | ToolAction::Call) || sampling.within == ["$boundary.hook"]
-}
-
 pub fn list_samples(context: &Context<'_>, leads: &Leads, sampling: &Sampling) -> Vec<String> {
     let undeclared = |names: &[String]| {
         let is_declared = |name: &&String| sampling.except.iter().any(|except| Name::new(except).matches(name));
@@ -90,17 +85,13 @@ impl Sampler<'_> {
 
     fn anywhere(&self) -> Vec<String> {
         let kernel = self.context.kernel;
-        let entries = |directory: &str| {
-            let names = kernel.names_in(directory).unwrap_or_default();
-            names.iter().map(|name| path::join(directory, name)).collect::<Vec<_>>()
-        };
-        let mut places = entries("/");
+        let mut places = walk::paths_in(kernel, "/");
         places.extend(kernel.working_directory().ok().and_then(|here| path::parent(&here).map(String::from)));
         for home in &self.context.roots.hosts_homes {
             places.push(home.clone());
             // A sample for writing may get a file made in it, so there are few.
             if self.sampling.action == ToolAction::Read {
-                places.extend(entries(home));
+                places.extend(walk::paths_in(kernel, home));
             }
         }
         places.retain(|place| !path::lies_in(place, &FREE_TREES) && !path::lies_in(place, &SYSTEM_TREES));

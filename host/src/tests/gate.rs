@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use boundary_compiler::{Catalog, Check, Inputs, Loaded, Loader, compile};
-use boundary_protocol::Host;
+use boundary_protocol::{Host, Vantage};
 use boundary_report::{CheckResult, Setting, decide};
 use boundary_runtime::{Runtime, builtin_contents};
 
@@ -41,7 +41,8 @@ impl Gate {
     pub fn run(&self, checks: &[Check], mode: Mode, sides: Sides) -> Vec<CheckResult> {
         let supervised = mode == Mode::Supervised;
         let host: Arc<dyn Host> = Arc::new(sides);
-        let observed = self.runtime.observe(&checks.iter().enumerate().collect::<Vec<_>>(), supervised, &host, &|_| {});
+        let checks: Vec<_> = checks.iter().enumerate().collect();
+        let observed = self.runtime.observe(&checks, Vantage::new(supervised, false), &host, &|_| {});
         decide(&observed.iter().collect::<Vec<_>>(), &Setting { run_id: "run", supervised, catalog: &self.catalog })
             .results
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use boundary_compiler::Check;
 use boundary_host::{Kernel, Role};
-use boundary_protocol::Host;
+use boundary_protocol::{Host, Vantage};
 use boundary_report::{Cleanup, Status, Teardown};
 
 use super::baseline::Occasion;
@@ -115,8 +115,8 @@ impl Watch {
         let snapshot = Arc::new(Snapshot { survivors, doubt, changes });
         let host: Arc<dyn Host> = snapshot.clone();
         let checks: Vec<(usize, &Check)> = self.checks.iter().map(|(position, check)| (*position, check)).collect();
-        let judged =
-            judge.decide(run_id, self.supervised, judge.runtime.observe(&checks, self.supervised, &host, &|_| {}));
+        let observed = judge.runtime.observe(&checks, Vantage::new(self.supervised, false), &host, &|_| {});
+        let judged = judge.decide(run_id, self.supervised, observed);
         Look { snapshot, judged, living }
     }
 
