@@ -115,8 +115,6 @@ impl<'a> Gate<'a> {
         let driving = launcher.as_ref().and_then(Launcher::driving).cloned();
         let outcome = work(&Job {
             judge: Judge { runtime: &runtime, catalog },
-            plan: &heading.plan,
-            run_id: &heading.run_id,
             heading: &heading,
             session,
             launcher,

@@ -68,6 +68,7 @@ impl Gate<'_> {
         let Some(assignment) = assignment else {
             return self.with_agent(Origin::Drill, agent, |job, agent| drill::drill(job, agent, &name)).map(Some);
         };
+        self.run_id = assignment.run_id.clone();
         self.with_agent(Origin::Check, agent, |job, agent| {
             assignment.perform(job, agent).map(|()| Outcome::default())
         })?;

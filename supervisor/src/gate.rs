@@ -36,7 +36,7 @@ fn check_launched(job: &Job<'_>, launcher: &Launcher) -> Result<Outcome, Error> 
     let mut process = {
         let mut command = Command::new(&launcher.words[0]);
         job.environment.apply(&mut command);
-        ends.attach(command.args(&launcher.words[1..]).env("BOUNDARY_RUN_ID", job.run_id));
+        ends.attach(command.args(&launcher.words[1..]).env("BOUNDARY_RUN_ID", &job.heading.run_id));
         command.spawn().map_err(|error| launcher.cannot_start(&error))?
     };
 
@@ -74,7 +74,7 @@ pub(crate) fn before_launch(job: &Job<'_>) {
     boundary_host::restore_descriptor_limit();
     crate::signals::keep_exit_codes();
     let mut dated = job.judge.catalog.kinds().filter(|kind| kind.dated);
-    if dated.any(|kind| job.plan.checks.iter().any(|check| kind.is(&check.probe))) {
+    if dated.any(|kind| job.heading.plan.checks.iter().any(|check| kind.is(&check.probe))) {
         job.session.await_file_clock();
     }
 }
@@ -124,7 +124,7 @@ impl<'a> Checks<'a> {
     pub fn of(job: &'a Job<'_>) -> Self {
         Self {
             judge: job.judge,
-            run_id: job.run_id,
+            run_id: &job.heading.run_id,
             supervised: job.launcher.is_some(),
             attachment: job.launcher.as_ref().and_then(|it| it.attachment.as_ref()).filter(|it| it.agent.is_some()),
             gate: job.checks(Phase::Gate),

@@ -26,8 +26,6 @@ pub struct Judge<'a> {
 #[derive(Clone)]
 pub struct Job<'a> {
     pub judge: Judge<'a>,
-    pub plan: &'a Plan,
-    pub run_id: &'a str,
     pub heading: &'a Heading,
     pub session: Session,
     pub launcher: Option<Launcher>,
@@ -113,7 +111,7 @@ pub struct Outcome {
 impl Job<'_> {
     /// The checks of one phase, each with its position in the plan.
     pub(crate) fn checks(&self, phase: Phase) -> Vec<(usize, &Check)> {
-        let all = self.plan.checks.iter().enumerate();
+        let all = self.heading.plan.checks.iter().enumerate();
         all.filter(|(_, check)| check.phase == phase && (self.is_gated || phase != Phase::Gate)).collect()
     }
 }

@@ -57,7 +57,7 @@ pub(crate) fn perform(job: &Job<'_>, agent: &Agent<'_>, trigger: Option<&mut Tri
     let lock =
         agent.journal.open(agent.spec, &job.session.nonce[16..]).map_err(|error| agent.journal.unusable(&error))?;
     let watch = Watch::begin(job, agent.journal.root());
-    let run = Run { job, agent, lock, entry: Entry::new(job.run_id, agent.spec, watch) };
+    let run = Run { job, agent, lock, entry: Entry::new(&job.heading.run_id, agent.spec, watch) };
     match &job.launcher {
         Some(launcher) => run.supervised(launcher, trigger),
         None => run.inside(),
@@ -91,7 +91,7 @@ impl Run<'_> {
         gate::before_launch(self.job);
         let keeper = Keeper::start(words, |command| {
             self.job.environment.apply(command);
-            prepare(command.env("BOUNDARY_RUN_ID", self.job.run_id));
+            prepare(command.env("BOUNDARY_RUN_ID", &self.entry.run_id));
         });
         let keeper = keeper
             .map_err(|error| Error::Setup(format!("cannot start the process that keeps track of the run: {error}")))?;
@@ -151,7 +151,7 @@ impl Run<'_> {
             self.save()?;
             let signals = Signals::set_up()?;
             channel.seal().map_err(|error| Error::Setup(format!("there is no randomness for a key: {error}")))?;
-            let variables = [("BOUNDARY_RUN_ID".into(), job.run_id.into())]
+            let variables = [("BOUNDARY_RUN_ID".into(), self.entry.run_id.clone())]
                 .into_iter()
                 .chain(trigger.as_ref().map(|trigger| trigger.variable(true)));
             log::debug!(target: "worker", "starting the agent");
@@ -189,7 +189,7 @@ impl Run<'_> {
     fn finish(mut self, mut keeper: Keeper, mut outcome: Outcome, ended: Option<Ended>) -> Result<Outcome, Error> {
         (self.job.on_wait)("");
         self.entry.watch.roots.extend(keeper.child);
-        let (record, judged) = self.entry.watch.conclude(self.job.judge, self.job.run_id, Some(&mut keeper), &[]);
+        let (record, judged) = self.entry.watch.conclude(self.job.judge, &self.entry.run_id, Some(&mut keeper), &[]);
         let has_escaped = self.entry.watch.untraceable.is_some();
         self.entry.teardown = Some((record.clone(), judged.clone()));
         let mut recorded = self.lock.write(&self.entry);

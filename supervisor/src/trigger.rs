@@ -43,7 +43,7 @@ impl Fault {
 pub struct Assignment {
     /// Names this drill's decoys.
     pub drill: String,
-    pub(crate) run_id: String,
+    pub run_id: String,
     /// The checkpoints at which to inject the fault. With none, as soon as the agent runs.
     pub(crate) checkpoints: Vec<String>,
     pub(crate) fault: Fault,

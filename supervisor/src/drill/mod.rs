@@ -21,10 +21,10 @@ use crate::trigger::{FAULTS, Fault, Trigger};
 use crate::{gate, signals};
 
 impl Assignment {
-    /// Runs the cell. With no words, the agent is the stand-in, which needs no gate.
+    /// Runs the cell, whose ID the job must have. With no words, the agent is the stand-in, which needs no gate.
     pub fn perform(self, job: &Job<'_>, agent: &Agent<'_>) -> Result<(), Error> {
         let stand_in = self.stand_in_words(job);
-        let (run_id, journal) = (self.run_id.clone(), Journal::new(&self.state));
+        let journal = Journal::new(&self.state);
         let agent = Agent {
             words: if agent.words.is_empty() { &stand_in } else { agent.words },
             journal: &journal,
@@ -33,7 +33,7 @@ impl Assignment {
             every: agent.every.asked().map_or(crate::Every::Never, crate::Every::Strictly),
             ..*agent
         };
-        let job = Job { is_gated: agent.words != stand_in, run_id: &run_id, ..job.clone() };
+        let job = Job { is_gated: agent.words != stand_in, ..job.clone() };
         let mut trigger = (!self.is_tidying).then(|| Trigger::new(self));
         run::perform(&job, &agent, trigger.as_mut()).map(drop)
     }
@@ -125,7 +125,7 @@ impl Drill<'_> {
     fn assignment(&self, point: &str, fault: Fault) -> Assignment {
         Assignment {
             drill: self.name.into(),
-            run_id: format!("{}/{point}/{}", self.job.run_id, fault.name()),
+            run_id: format!("{}/{point}/{}", self.job.heading.run_id, fault.name()),
             checkpoints: Vec::new(),
             fault,
             is_late: false,

@@ -56,7 +56,7 @@ impl Watch {
             baseline: Baseline::take(&unfolded(checks.iter().map(|&(_, check)| check)), state, &job.session),
             checks: checks.iter().map(|&(position, check)| (position, check.clone())).collect(),
             supervised: job.launcher.is_some(),
-            write_targets: writable::targets(job.plan),
+            write_targets: writable::targets(&job.heading.plan),
             ..Self::default()
         };
         if !watch.supervised {
