@@ -6,7 +6,7 @@ use boundary_host::wire::{Channel, Kind, Ready, VERSION};
 
 use super::launcher::Launcher;
 use super::send::start_through_shell;
-use super::wait::{Stop, Wait};
+use super::wait::Wait;
 use crate::error::Error;
 
 impl Launcher {
@@ -20,24 +20,32 @@ impl Launcher {
         // No rule can tell which of its arguments are secrets, so none is shown.
         log::debug!(target: "launcher", "started {:?} with {} arguments", self.name(), self.words.len() - 1);
         let start = Instant::now();
-        let mut wait = Wait::new(self.patience, &mut exit_code, on_wait);
-        if let Err(stop) = self.await_version(channel, &mut wait) {
+        let mut wait = Wait {
+            launcher: self,
+            channel,
+            ask_exit_code: &mut exit_code,
+            on_wait,
+            since: start,
+            exit_code: None,
+            activity: "waiting for the launcher",
+        };
+        if let Err(error) = self.await_version(&mut wait) {
             log::debug!(target: "launcher", "brought up no worker; its exit code is {:?}", wait.exit_code);
-            return Err(Error::Refused(self.explain(stop, channel)));
+            return Err(error);
         }
         log::debug!(target: "worker", "greeted as boundary {VERSION} after {:.1?}", start.elapsed());
         self.await_ready(channel)
     }
 
-    fn await_version(&self, channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
+    fn await_version(&self, wait: &mut Wait<'_>) -> Result<(), Error> {
         if self.starts_shell() {
-            let hello = channel.take_queued();
-            start_through_shell(self, channel, wait)?;
-            channel.queue(&hello);
+            let hello = wait.channel.take_queued();
+            start_through_shell(wait)?;
+            wait.channel.queue(&hello);
         }
         log::debug!(target: "worker", "sent the hello; waiting up to {:?} for a greeting", self.patience);
-        while !self.has_greeted(channel).map_err(|error| Stop::Explained(error.to_string()))? {
-            wait.turn(channel)?;
+        while !self.has_greeted(wait.channel).map_err(|error| wait.give_up(error.to_string()))? {
+            wait.turn()?;
         }
         Ok(())
     }

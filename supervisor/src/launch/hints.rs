@@ -6,8 +6,6 @@ use boundary_host::worker::NO_INPUT;
 use boundary_launchers::Mishap;
 
 use super::launcher::Launcher;
-use super::send::{LINKING, REMEDY};
-use super::wait::Stop;
 use crate::environment::own_variables;
 use crate::streams::ON_TERMINAL;
 
@@ -16,19 +14,15 @@ const ENGINES_ERROR: u8 = 125;
 /// How much is kept of each end of a long line.
 const END_BYTES: usize = 150;
 
-impl Launcher {
-    pub(super) fn explain(&self, stop: Stop, channel: &Channel) -> String {
-        let cause = match stop {
-            Stop::Exited(code) => self.diagnose(code, &String::from_utf8_lossy(&channel.decoder.noise)),
-            Stop::Hung => self.hung(),
-            // All that there is to quote is the terminal's echo.
-            Stop::Terminal => return self.makes_terminal(),
-            Stop::Explained(cause) => cause,
-        };
-        cause + &self.last_words(channel)
-    }
+pub(super) const LINKING: &str = if cfg!(target_feature = "crt-static") {
+    ""
+} else {
+    ". This build is linked dynamically and also needs its C library there; the static release does not"
+};
+pub(super) const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
 
-    fn hung(&self) -> String {
+impl Launcher {
+    pub(super) fn hung(&self) -> String {
         if let Some(hint) = self.line.hint(Mishap::Hangs) {
             return format!("the launcher `{}` {hint}", self.name());
         }
@@ -43,7 +37,7 @@ impl Launcher {
         )
     }
 
-    fn diagnose(&self, code: u8, said: &str) -> String {
+    pub(super) fn diagnose(&self, code: u8, said: &str) -> String {
         let name = self.name();
         let worker = self.worker().display().to_string();
         let lower_case = said.to_lowercase();
@@ -90,7 +84,7 @@ impl Launcher {
         format!("the launcher `{}` does not pass on its standard input; {remedy}", self.name())
     }
 
-    fn makes_terminal(&self) -> String {
+    pub(super) fn makes_terminal(&self) -> String {
         let remedy = self.remedy(Mishap::MakesTerminal, "drop its flag for that, such as -t");
         format!(
             "the launcher `{}` gives the worker a terminal; {remedy}, since `run` gives the agent one itself",

@@ -3,45 +3,44 @@
 //! The launcher gets only the word `sh`, and the script goes on standard input, because ssh would split
 //! an argument again. A shell may read ahead, so each step waits for its reply to the one before.
 
+use std::time::Instant;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use boundary_host::wire::Channel;
 use boundary_protocol::hex;
 
+use super::hints::{LINKING, REMEDY};
 use super::launcher::Launcher;
-use super::wait::{Stop, Wait};
+use super::wait::Wait;
+use crate::error::Error;
 
 const SCRIPT: &str = include_str!("send.sh");
 /// Of the binary, in one line. Four characters for each byte still make a line of less than 4,096.
 const LINE_BYTES: usize = 999;
 const LINES_AT_A_TIME: usize = 64;
 
-pub(super) const LINKING: &str = if cfg!(target_feature = "crt-static") {
-    ""
-} else {
-    ". This build is linked dynamically and also needs its C library there; the static release does not"
-};
-pub(super) const REMEDY: &str = "put a copy of boundary there, and name it with --worker-path";
-
 /// Returns once the shell is about to become the worker.
-pub(super) fn start_through_shell(launcher: &Launcher, channel: &mut Channel, wait: &mut Wait<'_>) -> Result<(), Stop> {
-    let token = hex(&boundary_host::random_bytes::<8>().map_err(failed)?);
+pub(super) fn start_through_shell(wait: &mut Wait<'_>) -> Result<(), Error> {
+    let launcher = wait.launcher;
+    let token = hex(&boundary_host::random_bytes::<8>().map_err(|error| failed(wait, &error))?);
     let marker = format!("boundary-{token} ");
-    channel.queue(SCRIPT.replace("@TOKEN@", &token).as_bytes());
-    channel.queue(exports(launcher).as_bytes());
+    wait.channel.queue(SCRIPT.replace("@TOKEN@", &token).as_bytes());
+    wait.channel.queue(exports(launcher).as_bytes());
     if launcher.sends_worker {
-        send_binary(channel, wait, &marker)?;
+        send_binary(wait, &marker)?;
     } else {
-        channel.queue(format!("boundary_start_copy {}\n", quoted(&launcher.worker().to_string_lossy())).as_bytes());
+        let worker = quoted(&launcher.worker().to_string_lossy());
+        wait.channel.queue(format!("boundary_start_copy {worker}\n").as_bytes());
     }
-    match await_reply(channel, wait, &marker)?.as_str() {
+    match await_reply(wait, &marker)?.as_str() {
         "starting" => Ok(()),
-        refusal => Err(explain(refusal)),
+        refusal => Err(explain(wait, refusal)),
     }
 }
 
-fn failed(error: std::io::Error) -> Stop {
-    Stop::Explained(format!("cannot send boundary's own binary: {error}"))
+fn failed(wait: &Wait<'_>, error: &std::io::Error) -> Error {
+    wait.give_up(format!("cannot send boundary's own binary: {error}"))
 }
 
 /// Defines `boundary_export`. It uses only built-ins, so no value is ever on a command line.
@@ -61,35 +60,35 @@ fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
-fn send_binary(channel: &mut Channel, wait: &mut Wait<'_>, marker: &str) -> Result<(), Stop> {
-    let binary = std::fs::read("/proc/self/exe").map_err(failed)?;
+fn send_binary(wait: &mut Wait<'_>, marker: &str) -> Result<(), Error> {
+    let binary = std::fs::read("/proc/self/exe").map_err(|error| failed(wait, &error))?;
     let lines = binary.len().div_ceil(LINE_BYTES);
-    channel.queue(format!("boundary_receive '{}' {lines}\n", own_machine()).as_bytes());
+    wait.channel.queue(format!("boundary_receive '{}' {lines}\n", own_machine()).as_bytes());
 
-    let way = await_reply(channel, wait, marker)?;
+    let way = await_reply(wait, marker)?;
     let encode: fn(&[u8], &mut Channel) = match way.as_str() {
         "base64" => queue_base64,
         "printf" => queue_printf,
-        refusal => return Err(explain(refusal)),
+        refusal => return Err(explain(wait, refusal)),
     };
     log::debug!(target: "worker", "sending {} bytes through the sandbox's {way}", binary.len());
     wait.activity = "sending the worker";
     for batch in binary.chunks(LINE_BYTES * LINES_AT_A_TIME) {
-        batch.chunks(LINE_BYTES).for_each(|piece| encode(piece, channel));
-        wait.renew();
-        channel.flush();
-        while channel.has_queued() {
-            wait.turn(channel)?;
-            if let Some(refusal) = take_reply(channel, marker) {
-                return Err(explain(&refusal));
+        batch.chunks(LINE_BYTES).for_each(|piece| encode(piece, wait.channel));
+        wait.since = Instant::now();
+        wait.channel.flush();
+        while wait.channel.has_queued() {
+            wait.turn()?;
+            if let Some(refusal) = take_reply(wait.channel, marker) {
+                return Err(explain(wait, &refusal));
             }
         }
-        if channel.output().is_none() {
+        if wait.channel.output().is_none() {
             break;
         }
     }
     if way == "printf" {
-        channel.queue(b"boundary_start\n");
+        wait.channel.queue(b"boundary_start\n");
     }
     Ok(())
 }
@@ -118,13 +117,13 @@ fn queue_printf(piece: &[u8], channel: &mut Channel) {
     channel.queue(&line);
 }
 
-fn await_reply(channel: &mut Channel, wait: &mut Wait<'_>, marker: &str) -> Result<String, Stop> {
+fn await_reply(wait: &mut Wait<'_>, marker: &str) -> Result<String, Error> {
     loop {
-        if let Some(reply) = take_reply(channel, marker) {
-            wait.renew();
+        if let Some(reply) = take_reply(wait.channel, marker) {
+            wait.since = Instant::now();
             return Ok(reply);
         }
-        wait.turn(channel)?;
+        wait.turn()?;
     }
 }
 
@@ -140,10 +139,11 @@ fn take_reply(channel: &mut Channel, marker: &str) -> Option<String> {
     Some(reply)
 }
 
-fn explain(refusal: &str) -> Stop {
+fn explain(wait: &Wait<'_>, refusal: &str) -> Error {
     let (word, detail) = refusal.split_once(' ').unwrap_or((refusal, ""));
-    Stop::Explained(match word {
-        "terminal" => return Stop::Terminal,
+    wait.give_up(match word {
+        // All that there is to quote is the terminal's echo.
+        "terminal" => return Error::Refused(wait.launcher.makes_terminal()),
         "machine" => format!(
             "the sandbox is {detail}, and this binary is for {}; put a build for that architecture there, and name \
              it with --worker-path",
