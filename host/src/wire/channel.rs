@@ -29,8 +29,6 @@ pub struct Channel {
     outbox: Vec<u8>,
     /// Whether the other end reads the very pipe that this one writes to.
     is_direct: bool,
-    /// The stream that `begin` named, if its bytes have to go as text.
-    text_stream: Option<Kind>,
 }
 
 impl Channel {
@@ -99,29 +97,16 @@ impl Channel {
         self.seal = Some(Seal::new(outgoing));
     }
 
-    /// Announces `length` bytes of the agent's output, for `continue_with` or `raw_output`.
-    pub fn begin(&mut self, kind: Kind, length: usize) {
-        if self.is_direct && kind == Kind::Stdout {
-            self.text_stream = None;
+    /// Announces `length` bytes of the agent's output, if they can go as they are. Returns whether they can.
+    /// They must then be written to `output`, or queued, before anything else.
+    pub fn begin_raw(&mut self, kind: Kind, length: usize) -> bool {
+        let is_raw = self.is_direct && kind == Kind::Stdout;
+        if is_raw {
             let tag = self.tag(kind, length, &[]);
             line::write_raw_head(&mut self.outbox, &self.marker, &tag, length);
             self.drain();
-        } else {
-            self.text_stream = Some(kind);
         }
-    }
-
-    pub fn continue_with(&mut self, bytes: &[u8]) {
-        match self.text_stream {
-            Some(kind) => self.send(kind, bytes),
-            None => self.queue(bytes),
-        }
-        self.drain();
-    }
-
-    /// Where the bytes that `begin` announced can be written as they are.
-    pub fn raw_output(&self) -> Option<BorrowedFd<'_>> {
-        self.output().filter(|_| self.text_stream.is_none())
+        is_raw
     }
 
     fn tag(&mut self, kind: Kind, length: usize, payload: &[u8]) -> Vec<u8> {

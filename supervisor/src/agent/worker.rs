@@ -236,25 +236,24 @@ fn pass_on(channel: &mut Channel, kind: Kind, output: &OwnedFd) -> Option<usize>
         return Some(count);
     }
     let count = rustix::io::ioctl_fionread(output).unwrap_or(0) as usize;
-    if count > 0 {
-        channel.begin(kind, count);
-    }
-    // Moving the pipe's pages saves two copies. Not every launcher's stream takes them.
+    let is_raw = count > 0 && channel.begin_raw(kind, count);
     let mut left = count;
-    while left > 0 && channel.output().is_some() {
-        let spliced =
-            channel.raw_output().map(|to| rustix::pipe::splice(output, None, to, None, left, SpliceFlags::empty()));
-        left -= match spliced {
-            Some(Ok(moved @ 1..)) => moved,
-            _ => {
-                let wanted = left.min(buffer.len());
-                let read = rustix::io::retry_on_intr(|| rustix::io::read(output, &mut buffer[..wanted]))
-                    .ok()
-                    .filter(|&read| read > 0)?;
-                channel.continue_with(&buffer[..read]);
-                read
-            }
-        };
+    while let (1.., Some(to)) = (left, channel.output()) {
+        // Moving the pipe's pages saves two copies. Not every launcher's stream takes them.
+        if is_raw && let Ok(moved @ 1..) = rustix::pipe::splice(output, None, to, None, left, SpliceFlags::empty()) {
+            left -= moved;
+            continue;
+        }
+        let wanted = left.min(buffer.len());
+        let read = rustix::io::retry_on_intr(|| rustix::io::read(output, &mut buffer[..wanted]));
+        let piece = &buffer[..read.ok().filter(|&read| read > 0)?];
+        if is_raw {
+            channel.queue(piece)
+        } else {
+            channel.send(kind, piece)
+        }
+        channel.drain();
+        left -= piece.len();
     }
     Some(count)
 }
