@@ -89,6 +89,11 @@ impl Process {
         is_proc_ours(&kernel).then_some(Self { pid, start_tick: status.start_tick })
     }
 
+    /// The same, where `reason` says why a doubt does no harm.
+    pub fn identify(pid: u32, reason: &'static str) -> Option<Self> {
+        Kernel::run_setting_doubts_aside(reason, |kernel| Self::of(kernel, pid))
+    }
+
     fn is_alive(self, kernel: &Kernel) -> bool {
         let status = scanning(kernel).proc().status(self.pid);
         status.is_ok_and(|status| status.start_tick == self.start_tick && !status.is_dead)

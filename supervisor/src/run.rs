@@ -110,8 +110,9 @@ impl Run<'_> {
         let rechecks = self.agent.every.asked().map(|every| Rechecks::inside(self.job, every, &outcome));
         let mut keeper = self.start_keeper(self.agent.words, |_| {})?;
         let ended = recheck::during(rechecks, self.job, &mut outcome, |guard| {
+            let posts_sentry = guard.is_some();
             agent::watch(&mut keeper, &signals, self.agent.deadline, guard, |keeper| {
-                let error = keeper.go(&self.lock.note(), Duration::ZERO).err()?;
+                let error = keeper.go(&self.lock.note(), Duration::ZERO, posts_sentry).err()?;
                 eprintln!("boundary: cannot start the agent `{}`: {error}", self.agent_name());
                 Some(process::spawn_exit_code(&error))
             })
@@ -125,7 +126,7 @@ impl Run<'_> {
         let mut keeper = self.start_keeper(&launcher.words, |command| {
             ends.attach(command.process_group(0).envs(trigger.as_ref().map(|trigger| trigger.variable(false))));
         })?;
-        let started = keeper.go(&self.lock.note(), Duration::from_secs(3));
+        let started = keeper.go(&self.lock.note(), Duration::from_secs(3), false);
         let greeted = started.map_err(|error| launcher.cannot_start(&error)).and_then(|()| {
             let exit_code = || {
                 keeper.listen();

@@ -21,9 +21,6 @@ pub(crate) fn watch(
     start: impl FnOnce(&mut Keeper) -> Option<u8>,
 ) -> Ended {
     let (_restored, mut deadline) = (Terminal::of_user(), Deadline::after(deadline));
-    if guard.is_some() {
-        keeper.order(&Order::PostSentry);
-    }
     keeper.exit_code = start(keeper);
     // The terminal sends its signals to the agent too, once there is one.
     for caught in signals.take_forwarded() {

@@ -7,12 +7,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use boundary_host::Kernel;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::messages::{Connection, Event, Order};
 use crate::process::{self, Process};
 use crate::signals;
+
+const UNIDENTIFIED: &str = "teardown has a doubt of its own if the keeper has children that it cannot find";
 
 /// The supervisor's handle on a keeper. The keeper's standard error is the run's, so its steps are traced from here.
 #[derive(Default)]
@@ -38,11 +39,15 @@ impl Keeper {
         // It inherits the mask, so Ctrl-C cannot end it before it has its handlers.
         let pid = signals::while_blocked(signals::FORWARDED, || command.spawn())?.id();
         log::debug!(target: "keeper", "started as pid {pid}");
-        Ok(Self { connection: Some(Connection::new(ours.into())), process: identify(pid), ..Self::default() })
+        Ok(Self {
+            connection: Some(Connection::new(ours.into())),
+            process: Process::identify(pid, UNIDENTIFIED),
+            ..Self::default()
+        })
     }
 
-    pub fn go(&mut self, note: &Path, grace: Duration) -> std::io::Result<()> {
-        self.order(&Order::Go { note: note.into(), grace });
+    pub fn go(&mut self, note: &Path, grace: Duration, posts_sentry: bool) -> std::io::Result<()> {
+        self.order(&Order::Go { note: note.into(), grace, posts_sentry });
         let is_silent = |connection: &Connection| !connection.is_ready_within(Duration::from_millis(100));
         while self.connection.as_ref().is_some_and(is_silent) {
             self.wake();
@@ -50,7 +55,7 @@ impl Keeper {
         match self.connection.as_mut().and_then(Connection::receive) {
             Some(Event::Started(pid)) => {
                 log::debug!(target: "keeper", "started its command as pid {pid}");
-                self.child = identify(pid);
+                self.child = Process::identify(pid, UNIDENTIFIED);
                 Ok(())
             }
             Some(Event::Failed(errno)) => {
@@ -64,7 +69,6 @@ impl Keeper {
 
     pub fn order(&mut self, order: &Order) {
         match order {
-            Order::PostSentry => log::debug!(target: "keeper", "told to watch for a stop of the supervisor"),
             Order::Go { .. } => log::debug!(target: "keeper", "told to start its command"),
             Order::Signal { signal, .. } => log::debug!(target: "keeper", "told to pass on signal {signal}"),
             Order::EndTree => log::debug!(target: "keeper", "told to kill the run's processes"),
@@ -124,9 +128,4 @@ impl Keeper {
     pub fn is_lost(&self) -> bool {
         self.connection.is_none() && !self.is_empty
     }
-}
-
-fn identify(pid: u32) -> Option<Process> {
-    let reason = "teardown has a doubt of its own if the keeper has children that it cannot find";
-    Kernel::run_setting_doubts_aside(reason, |kernel| Process::of(kernel, pid))
 }

@@ -13,12 +13,12 @@ use crate::survivor::Survivor;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Order {
-    /// Comes before `Go`: end the run if it goes on while the supervisor is stopped.
-    PostSentry,
     /// `grace` is how long the run may take to end by itself if the supervisor dies.
+    /// With `posts_sentry`, the run is ended if it goes on while the supervisor is stopped.
     Go {
         note: PathBuf,
         grace: Duration,
+        posts_sentry: bool,
     },
     Signal {
         signal: i32,

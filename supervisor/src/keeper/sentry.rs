@@ -2,36 +2,29 @@
 
 use std::time::{Duration, Instant};
 
-use boundary_host::Kernel;
-
 use crate::process::Process;
 
 /// Ctrl-Z stops the supervisor and the agent too, but an agent may first put its terminal in order.
 const GRACE: Duration = Duration::from_secs(1);
 pub(super) const PERIOD: Duration = Duration::from_millis(250);
+const UNIDENTIFIED: &str = "a stop that is missed shows as a gap in the report";
 
 pub(super) struct Sentry {
     pub supervisor: Process,
     unguarded_since: Option<Instant>,
 }
 
-fn identify(pid: u32) -> Option<Process> {
-    Kernel::run_setting_doubts_aside("a stop that is missed shows as a gap in the report", |kernel| {
-        Process::of(kernel, pid)
-    })
-}
-
 impl Sentry {
     /// Nothing if `/proc` does not show the supervisor.
     pub fn post() -> Option<Self> {
-        let supervisor = identify(std::os::unix::process::parent_id())?;
+        let supervisor = Process::identify(std::os::unix::process::parent_id(), UNIDENTIFIED)?;
         stay_awake();
         Some(Self { supervisor, unguarded_since: None })
     }
 
     /// Whether the agent has been running on while the supervisor is stopped.
     pub fn finds_unguarded(&mut self, agent: u32) -> bool {
-        if !self.supervisor.is_stopped() || identify(agent).is_none_or(Process::is_stopped) {
+        if !self.supervisor.is_stopped() || Process::identify(agent, UNIDENTIFIED).is_none_or(Process::is_stopped) {
             self.unguarded_since = None;
             return false;
         }

@@ -26,13 +26,8 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).map_err(|errno| failed(errno.into()))?;
     let (mut connection, signals) = (Connection::new(socket), Signals::catch().map_err(failed)?);
     signals::unblock_forwarded();
-    let mut first: Option<Order> = connection.receive();
-    let mut sentry = None;
-    if matches!(first, Some(Order::PostSentry)) {
-        sentry = Sentry::post();
-        first = connection.receive();
-    }
-    let Some(Order::Go { note, grace }) = first else { return Ok(()) };
+    let Some(Order::Go { note, grace, posts_sentry }) = connection.receive() else { return Ok(()) };
+    let mut sentry = if posts_sentry { Sentry::post() } else { None };
     let mut child = match Command::new(&arguments[1]).args(&arguments[2..]).spawn() {
         Ok(child) => Some(child.id()),
         Err(error) => {
