@@ -14,8 +14,8 @@ use crate::error::Error;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     Check,
+    /// Also a drill.
     Run,
-    Drill,
     Recover,
 }
 
@@ -112,7 +112,7 @@ fn evidence_ground(origin: Origin, report: &Report) -> Option<String> {
     const JOURNAL: &str = "the gate's results were in the journal before the agent started";
     match origin {
         Origin::Check => None,
-        Origin::Drill if report.drill.is_some() => {
+        _ if report.drill.is_some() => {
             Some("each drilled run was judged from its journal, also after its supervisor was killed".into())
         }
         _ if report.agent.is_none() => Some("no agent was started, so the gate's results are all the evidence".into()),

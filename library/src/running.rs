@@ -56,7 +56,7 @@ impl Gate<'_> {
         if agent.words.is_empty() {
             refuse!("there is no agent to run");
         }
-        self.with_agent(Origin::Run, agent, boundary_supervisor::run)
+        self.with_agent(agent, boundary_supervisor::run)
     }
 
     /// Crashes the agent and the supervisor on purpose, and checks the teardown each time. For each crash, this
@@ -66,18 +66,15 @@ impl Gate<'_> {
         let name = assignment.as_ref().map_or_else(random_name, |assignment| Ok(assignment.drill.clone()))?;
         self.add_drill_rules(&if agent.words.is_empty() { drill::decoy_rules(&name) } else { String::new() })?;
         let Some(assignment) = assignment else {
-            return self.with_agent(Origin::Drill, agent, |job, agent| drill::drill(job, agent, &name)).map(Some);
+            return self.with_agent(agent, |job, agent| drill::drill(job, agent, &name)).map(Some);
         };
         self.run_id = assignment.run_id.clone();
-        self.with_agent(Origin::Check, agent, |job, agent| {
-            assignment.perform(job, agent).map(|()| Outcome::default())
-        })?;
+        self.with_agent(agent, |job, agent| assignment.perform(job, agent).map(|()| Outcome::default()))?;
         Ok(None)
     }
 
     fn with_agent(
         self,
-        origin: Origin,
         agent: &Agent<'_>,
         work: impl FnOnce(&Job<'_>, &boundary_supervisor::Agent<'_>) -> Result<Outcome, boundary_supervisor::Error>,
     ) -> Result<Finished, Error> {
@@ -105,7 +102,7 @@ impl Gate<'_> {
                 Ok((agent.late_reports)(finish(Origin::Recover, heading, outcome, key, catalog))?)
             },
         };
-        self.perform(origin, |job| work(job, &agent))
+        self.perform(Origin::Run, |job| work(job, &agent))
     }
 
     /// A drill always looks for processes and sockets, and for the decoys of its own stand-in.

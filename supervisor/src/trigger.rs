@@ -44,8 +44,8 @@ pub struct Assignment {
     /// Names this drill's decoys.
     pub drill: String,
     pub run_id: String,
-    /// The checkpoints at which to inject the fault. With none, as soon as the agent runs.
-    pub(crate) checkpoints: Vec<String>,
+    /// The checkpoint at which to inject the fault. With none, as soon as the agent runs.
+    pub(crate) checkpoint: Option<String>,
     pub(crate) fault: Fault,
     pub(crate) is_late: bool,
     /// This is no cell: the stand-in only removes its decoys from a sandbox that outlives its runs.
@@ -90,7 +90,7 @@ impl Trigger {
     }
 
     pub fn variable(&self, for_agent: bool) -> (String, String) {
-        let words = self.assignment.checkpoints.iter().map(String::as_str).chain(for_agent.then_some(HOLD));
+        let words = self.assignment.checkpoint.iter().map(String::as_str).chain(for_agent.then_some(HOLD));
         (VARIABLE.into(), words.collect::<Vec<_>>().join(","))
     }
 
@@ -109,7 +109,7 @@ impl Trigger {
 
     /// The fault to inject now, given what else the launcher has printed.
     pub fn due(&mut self, noise: &[u8]) -> Option<Fault> {
-        if self.finds_mark(noise) || self.assignment.checkpoints.is_empty() {
+        if self.finds_mark(noise) || self.assignment.checkpoint.is_none() {
             self.due.get_or_insert(Instant::now() + AFTER_LAUNCHER);
         }
         self.due.filter(|&due| !self.has_injected && Instant::now() >= due)?;

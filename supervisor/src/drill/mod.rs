@@ -98,8 +98,8 @@ impl Drill<'_> {
             let checkpoint = if is_late && !self.agent.words.is_empty() { last_reached } else { Some(point) };
             for fault in FAULTS {
                 (self.job.on_wait)(&format!("drilling {point}, {}", fault.name()));
-                let checkpoints = checkpoint.into_iter().map(String::from).collect();
-                let drilled = self.perform(&Assignment { checkpoints, is_late, ..self.assignment(point, fault) })?;
+                let checkpoint = checkpoint.map(String::from);
+                let drilled = self.perform(&Assignment { checkpoint, is_late, ..self.assignment(point, fault) })?;
                 if self.interruption.signal.is_some() {
                     return Ok(());
                 }
@@ -126,7 +126,7 @@ impl Drill<'_> {
         Assignment {
             drill: self.name.into(),
             run_id: format!("{}/{point}/{}", self.job.heading.run_id, fault.name()),
-            checkpoints: Vec::new(),
+            checkpoint: None,
             fault,
             is_late: false,
             is_tidying: false,
