@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use boundary_compiler::{Check, Expected};
 use boundary_protocol::host_config::as_setting;
+use boundary_protocol::text::some;
 use boundary_protocol::{Answer, Call, Host, Remains, RemainsSearch, RemainsSort, Request, Ticket};
 use boundary_report::{Cleanup, Teardown};
 
@@ -64,10 +65,7 @@ impl Snapshot {
     pub fn ignored_warning(&self) -> Option<String> {
         const MOST_NAMED: usize = 12;
         let all: BTreeSet<&str> = self.changes.iter().flat_map(|change| &change.ignored).map(String::as_str).collect();
-        let mut named = all.iter().copied().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
-        if all.len() > MOST_NAMED {
-            named += &format!(", and {} more", all.len() - MOST_NAMED);
-        }
+        let named = some(&all, MOST_NAMED);
         (!all.is_empty()).then(|| format!("the run changed directories that git ignores, so no diff shows it: {named}"))
     }
 
