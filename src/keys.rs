@@ -52,13 +52,6 @@ impl Source {
         [named.into()].into_iter().chain(named.canonicalize().ok().filter(|_| is_descriptor)).collect()
     }
 
-    pub fn is_on_stdin(&self) -> bool {
-        let input = rustix::fs::fstat(rustix::stdio::stdin()).map(|found| (found.st_dev, found.st_ino));
-        let is_input =
-            |file: &PathBuf| rustix::fs::stat(file).is_ok_and(|found| input == Ok((found.st_dev, found.st_ino)));
-        self.files().iter().any(is_input)
-    }
-
     pub fn load(&self) -> Result<PrivateKey, Error> {
         if let Self::Default(file) = self
             && !file.exists()
@@ -82,6 +75,11 @@ impl Source {
             }
         }
     }
+}
+
+pub fn is_stdin(file: &Path) -> bool {
+    let input = rustix::fs::fstat(rustix::stdio::stdin()).map(|found| (found.st_dev, found.st_ino));
+    rustix::fs::stat(file).is_ok_and(|found| input == Ok((found.st_dev, found.st_ino)))
 }
 
 pub fn public_path(file: &Path) -> PathBuf {

@@ -14,7 +14,7 @@ use crate::output::{Stream, View, github, html, human, junit, markdown, promethe
 
 pub struct Outlets<'a> {
     /// Without one, no signed report is made.
-    pub key: Option<&'a PrivateKey>,
+    pub key: Option<PrivateKey>,
     pub is_log_safe: bool,
     /// Where a signed report goes, unless to a standard stream.
     report: Option<Destination>,
@@ -42,7 +42,7 @@ impl<'a> Outlets<'a> {
 
     /// Writes the report and each `--output`, and prints `--format` to `stream`.
     pub fn publish(&self, finished: &Finished, mut stream: Stream) -> Result<(), Error> {
-        let key = self.key;
+        let key = self.key.as_ref();
         let (signed, mut written) = match key.map(|key| finished.sign(key)).transpose() {
             Ok(signed) => (signed, Ok(())),
             Err(cause) => (None, Err(cause)),
@@ -55,16 +55,18 @@ impl<'a> Outlets<'a> {
                 let opened = Opened::verify(signed.text().as_bytes(), &[key.public()]);
                 signing = opened.map_or_else(|_| Signing::Unverified(vec![key.public().id().into()]), |it| it.signing);
             }
+            let reports_stream = if stream == Stream::Stdout { stream } else { Stream::Stderr };
             written = match &self.report {
                 // A check can be made again, but an agent's run cannot.
                 Some(file) if report.agent.is_some() => write_or_print(file, &signed),
                 Some(file) => file.write_by(|out| signed.write_to(out)),
                 // A runtime may put a line of one stream in the middle of a line of the other, so all goes to one.
-                None if self.is_log_safe => {
-                    let log = if matches!(stream, Stream::Stdout) { stream } else { Stream::Stderr };
-                    log.print(&pieces::split(&signed.text()))
+                None if self.is_log_safe => reports_stream.print(&pieces::split(&signed.text())),
+                None => {
+                    // If the report's one line is on standard output, nothing else goes there.
+                    stream = if stream == Stream::Stdout { Stream::Stderr } else { stream };
+                    reports_stream.print(&signed.text())
                 }
-                None => stream.take_for_report().print(&signed.text()),
             };
         }
         let view = View { report, evidence: Some(evidence), sources, signing: &signing };

@@ -1,66 +1,51 @@
 //! What `check`, `run` and `drill` share: from their flags to a gate, and from its report to the outputs.
 
-use std::cell::OnceCell;
 use std::path::Path;
 
-use boundary::{Error, Finished, Gate, Probes, Sandbox, Spec, Start, refuse};
-use boundary_signing::PrivateKey;
+use boundary::{Error, Finished, Gate, Probes, Sandbox, Start, refuse};
 
 use crate::outlets::Outlets;
 use crate::output::progress::Progress;
-use crate::{args, keys};
+use crate::{args, destination, keys};
 
-pub struct Probing<'a> {
-    arguments: &'a args::Probing,
-    probes: Probes,
-    pub key_source: keys::Source,
-    /// Nothing without `--report`.
-    key: OnceCell<PrivateKey>,
+/// Gives `work` the gate, and fails before that if an outlet cannot be written. With `vacates`, what an earlier run
+/// wrote there goes first, so that it cannot pass for the result of a run that a wrong flag or key then stops.
+pub fn perform<T>(
+    arguments: &args::Probing,
+    vacates: bool,
+    work: impl FnOnce(Gate<'_>) -> Result<T, Error>,
+) -> Result<(T, Outlets<'_>), Error> {
+    let report = arguments.report.as_deref();
+    let vacate = |_: &Error| destination::vacate_earlier_report(report.filter(|_| vacates));
+    let key_source = keys::Source::find(arguments.key.as_deref());
+    let probes = arguments.compiling.bundles.load_for(&arguments.spec).inspect_err(vacate)?;
+    let mut gate = gate(arguments, &probes, &key_source).inspect_err(vacate)?;
+    let mut outlets = Outlets::open(&arguments.outputs, report, &gate.run_id, &gate.inputs()).inspect_err(vacate)?;
+    if vacates {
+        outlets.vacate().inspect_err(vacate)?;
+    }
+    gate.sandbox = arguments.launching.sandbox()?;
+    outlets.key = report.map(|_| key_source.load()).transpose()?;
+    outlets.is_log_safe = arguments.log_safe;
+    gate.key = outlets.key.as_ref();
+    let done = with_progress(gate, work)?;
+    Ok((done, outlets))
 }
 
-impl<'a> Probing<'a> {
-    /// With the spec, which is compiled before any key is made.
-    pub fn load(arguments: &'a args::Probing) -> Result<(Self, Spec), Error> {
-        let probes = arguments.compiling.bundles.load_for(&arguments.spec)?;
-        let spec = arguments.compiling.spec(&arguments.spec, &probes)?;
-        if arguments.log_safe && arguments.report.as_deref() != Some(Path::new("-")) {
-            refuse!("--log-safe is for a report that is printed, so it needs `--report -`");
-        }
-        let key_source = keys::Source::find(arguments.key.as_deref());
-
-        Ok((Self { arguments, probes, key_source, key: OnceCell::new() }, spec))
+/// As yet without its sandbox and key: the spec is compiled before any key is made.
+pub fn gate<'a>(arguments: &args::Probing, probes: &'a Probes, key_source: &keys::Source) -> Result<Gate<'a>, Error> {
+    let spec = arguments.compiling.spec(&arguments.spec, probes)?;
+    if arguments.log_safe && arguments.report.as_deref() != Some(Path::new("-")) {
+        refuse!("--log-safe is for a report that is printed, so it needs `--report -`");
     }
-
-    /// Fails before anything is launched if an outlet cannot be written. With `vacates`, what an earlier run wrote
-    /// there goes first, so that it cannot pass for the result of a run that a wrong flag or key then stops.
-    pub fn open(&self, spec: Spec, vacates: bool) -> Result<(Gate<'_>, Outlets<'_>), Error> {
-        let (arguments, mut gate) = (self.arguments, self.gate(spec)?);
-        let mut outlets = Outlets::open(&arguments.outputs, arguments.report.as_deref(), &gate.run_id, &gate.inputs())?;
-        if vacates {
-            outlets.vacate()?;
-        }
-        gate.sandbox = arguments.launching.sandbox()?;
-        if arguments.report.is_some() {
-            let key = self.key_source.load()?;
-            gate.key = Some(self.key.get_or_init(|| key));
-        }
-        (outlets.key, outlets.is_log_safe) = (gate.key, arguments.log_safe);
-        Ok((gate, outlets))
-    }
-
-    /// As yet without its sandbox and key.
-    pub fn gate(&self, spec: Spec) -> Result<Gate<'_>, Error> {
-        let arguments = self.arguments;
-        let mut gate = Gate::new(spec, &self.probes, Sandbox::new(Start::Inside))?;
-        gate.run_id = arguments.run_id.clone().unwrap_or(gate.run_id);
-        gate.labels = arguments.label.iter().cloned().collect();
-        gate.settle = arguments.settle.unwrap_or_default();
-
-        gate.key_files = self.key_source.files();
-        gate.other_inputs = arguments.compiling.bundles.trust.iter().filter(|file| file.exists()).cloned().collect();
-        gate.state_directory = arguments.state.state_dir.clone().or(gate.state_directory);
-        Ok(gate)
-    }
+    let mut gate = Gate::new(spec, probes, Sandbox::new(Start::Inside))?;
+    gate.run_id = arguments.run_id.clone().unwrap_or(gate.run_id);
+    gate.labels = arguments.label.iter().cloned().collect();
+    gate.settle = arguments.settle.unwrap_or_default();
+    gate.key_files = key_source.files();
+    gate.other_inputs = arguments.compiling.bundles.trust.iter().filter(|file| file.exists()).cloned().collect();
+    gate.state_directory = arguments.state.state_dir.clone().or(gate.state_directory);
+    Ok(gate)
 }
 
 /// Shows on a terminal what the gate waits for, while `work` uses it.

@@ -6,10 +6,9 @@ use boundary::Error;
 use boundary_report::merge::Digest;
 use boundary_report::pieces;
 
-use crate::args;
 use crate::exit::{self, Exit};
 use crate::output::Stream;
-use crate::probing::{self, Probing};
+use crate::{args, probing};
 
 /// The kubelet looks for full logs every 10 s, so by then it has rotated one that a report filled.
 const SUMMARY_DELAY: Duration = Duration::from_secs(30);
@@ -43,15 +42,13 @@ fn rest(every: Duration, summary: Option<&str>) -> Result<bool, Error> {
 }
 
 fn once(arguments: &args::Probing, is_last: bool) -> Result<Round, Error> {
-    let (probing, spec) = Probing::load(arguments)?;
-    let (gate, outlets) = probing.open(spec, false)?;
-    let finished = probing::with_progress(gate, |gate| gate.check())?;
+    let (finished, outlets) = probing::perform(arguments, false, |gate| gate.check())?;
     outlets.publish(&finished, Stream::Stdout)?;
     let code = exit::code(finished.report.verdict);
     if is_last {
         probing::leave(finished);
         return Ok(Round { code, summary: None });
     }
-    let key = outlets.key.filter(|_| arguments.log_safe);
+    let key = outlets.key.as_ref().filter(|_| arguments.log_safe);
     Ok(Round { code, summary: key.map(|key| pieces::split(&Digest::of(finished.report).sign(key))) })
 }

@@ -1,12 +1,11 @@
 //! `boundary run`. Standard output belongs to the agent, so everything here goes to standard error.
 
-use boundary::{Agent, Error, Finished, Report, Start, Verdict, refuse};
+use boundary::{Agent, Error, Finished, Gate, Report, Start, Verdict, refuse};
 
 use crate::exit::{self, Exit, REFUSED};
 use crate::late_reports::LateReports;
 use crate::output::{Stream, text};
-use crate::probing::{self, Probing};
-use crate::{args, destination};
+use crate::{args, keys, probing};
 
 pub fn perform(arguments: &args::Probing, agent: Agent<'_>) -> Exit {
     match run(arguments, agent) {
@@ -21,12 +20,9 @@ fn refused(error: &Error) -> u8 {
     REFUSED
 }
 
-fn run(arguments: &args::Probing, agent: Agent<'_>) -> Exit {
-    let vacate = |_: &Error| destination::vacate_earlier_report(arguments.report.as_deref());
-    let (probing, spec) = Probing::load(arguments).inspect_err(vacate)?;
-    let (gate, outlets) = probing.open(spec, true).inspect_err(vacate)?;
+fn start(gate: Gate<'_>, arguments: &args::Probing, agent: Agent<'_>) -> Result<Finished, Error> {
     // An agent would get the rest of it, and could read a file again from its start.
-    if probing.key_source.is_on_stdin() {
+    if gate.key_files.iter().any(|file| keys::is_stdin(file)) {
         refuse!("standard input belongs to the agent, so the key cannot come from it; use BOUNDARY_KEY");
     }
     if matches!(gate.sandbox.start, Start::Inside) {
@@ -39,15 +35,17 @@ fn run(arguments: &args::Probing, agent: Agent<'_>) -> Exit {
         Some(reports) if arguments.run_id.as_ref() != Some(&earlier.report.run_id) => reports.fill_gap(&earlier),
         _ => Ok(()),
     };
-    let is_human = arguments.outputs.format == args::Format::Human;
     let on_start = |checks: usize| {
-        if is_human && Stream::Stderr.style().width.is_some() {
+        if arguments.outputs.format == args::Format::Human && Stream::Stderr.style().width.is_some() {
             note!("boundary: {} hold; starting the agent", text::count(checks, "check"));
         }
     };
-    let agent = Agent { on_start: &on_start, late_reports: &late_reports, ..agent };
-    let finished = probing::with_progress(gate, |gate| gate.run(&agent))?;
+    gate.run(&Agent { on_start: &on_start, late_reports: &late_reports, ..agent })
+}
 
+fn run(arguments: &args::Probing, agent: Agent<'_>) -> Exit {
+    let (finished, outlets) = probing::perform(arguments, true, |gate| start(gate, arguments, agent))?;
+    let is_human = arguments.outputs.format == args::Format::Human;
     let report = &finished.report;
     match outlets.publish(&finished, if is_human && is_uneventful(report) { Stream::Nowhere } else { Stream::Stderr }) {
         // Exit code 2 would say that nothing has run.

@@ -44,7 +44,7 @@ use rustix::io::Errno;
 
 use self::diagnostic::Style;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
     Stdout,
     Stderr,
@@ -71,11 +71,6 @@ impl Stream {
             }
         }
         Ok(())
-    }
-
-    /// The stream for a signed report's one line. If that is standard output, nothing else goes there.
-    pub fn take_for_report(&mut self) -> Self {
-        if matches!(self, Self::Stdout) { std::mem::replace(self, Self::Stderr) } else { Self::Stderr }
     }
 
     pub fn style(self) -> Style {
