@@ -17,6 +17,13 @@ impl Interval {
     }
 }
 
+#[allow(clippy::derivable_impls, reason = "a macro declares it")]
+impl Default for Verdict {
+    fn default() -> Self {
+        Self::Unknown
+    }
+}
+
 impl Verdict {
     pub fn of<'a>(results: impl IntoIterator<Item = &'a CheckResult>) -> Self {
         match results.into_iter().map(|result| result.status).max() {

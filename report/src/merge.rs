@@ -1,7 +1,7 @@
 //! Many workers' reports as one answer. Each report is boiled down as it arrives, so memory grows
 //! with the number of workers and not with the size of their reports.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use boundary_compiler::Surface;
 use itertools::Itertools;
@@ -66,7 +66,7 @@ impl Census {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Merged {
     pub version: u32,
     pub verdict: Verdict,
@@ -90,7 +90,27 @@ pub struct Merged {
     /// Files that were named and hold no report. A worker may have died before it could print one.
     pub without_reports: Vec<String>,
     pub incomplete: Vec<Incomplete>,
+    /// With one, the values of a label are counted, and not runs.
     pub census: Option<Census>,
+}
+
+impl Merged {
+    fn missing_of(&self, expected: usize) -> usize {
+        match &self.census {
+            Some(census) => expected.saturating_sub(census.reported.len()).max(census.silent.len()),
+            None => expected.saturating_sub(self.runs),
+        }
+    }
+
+    /// Whether a report that could change the verdict is known to be missing. That is so if there is none at all.
+    fn is_short(&self) -> bool {
+        let lacks_a_worker = self.missing_of(self.expected.unwrap_or(0).max(1)) > 0;
+        // A report without its start is the oldest in its log. If every worker is known to have reported,
+        // it has done so since. Any other gap may hide a worker's latest findings.
+        let knows_every_worker = self.census.as_ref().is_some_and(|it| it.has_roster || self.expected.is_some());
+        let has_gap = self.incomplete.iter().any(|report| !(report.lost_only_its_start && knows_every_worker));
+        lacks_a_worker || has_gap || !self.without_reports.is_empty()
+    }
 }
 
 /// A plan, and the problems found under it.
@@ -105,30 +125,23 @@ fn identity(digest: &Digest) -> Identity {
 
 #[derive(Default)]
 pub struct Merger {
-    runs: HashSet<String>,
+    /// So far. `finish` fills in what takes every report to know.
+    pub merged: Merged,
     /// With the worst verdict that each has had.
     seen: HashMap<Identity, Verdict>,
     /// When each worker was last checked. Times of the one form that reports use sort as text.
     checked: HashMap<String, String>,
-    waived: usize,
     /// Reports are held to a policy, so a summary, which has no plan, cannot pass.
     pub has_policy: bool,
     /// Each counts only if its report never comes.
     pub summaries: Vec<Digest>,
-    duplicates: usize,
-    verdicts: BTreeMap<Verdict, usize>,
     groups: BTreeMap<(Status, String), Group>,
     profiles: HashMap<Profile, Vec<String>>,
-    pub rejected: Vec<Rejection>,
-    pub without_reports: Vec<String>,
-    pub incomplete: Vec<Incomplete>,
-    /// With one, the values of a label are counted, and not runs.
-    pub census: Option<Census>,
 }
 
 impl Merger {
     pub fn reject(&mut self, source: String, cause: String) {
-        self.rejected.push(Rejection { source, cause });
+        self.merged.rejected.push(Rejection { source, cause });
     }
 
     fn has_seen(&self, digest: &Digest) -> bool {
@@ -138,13 +151,12 @@ impl Merger {
     /// A second report under one run ID adds no run, but its findings still count.
     pub fn add(&mut self, digest: Digest) {
         if self.has_seen(&digest) {
-            self.duplicates += 1;
+            self.merged.duplicates += 1;
             return;
         }
         self.seen.insert(identity(&digest), digest.verdict);
         let worker = digest.worker();
-        self.runs.insert(digest.run_id);
-        let counted_as = match &mut self.census {
+        let counted_as = match &mut self.merged.census {
             Some(census) => census.count(&digest.labels),
             None => Some(worker.clone()),
         };
@@ -152,8 +164,8 @@ impl Merger {
             let latest = self.checked.entry(name).or_default();
             *latest = std::mem::take(latest).max(digest.finished_at);
         }
-        self.waived = self.waived.saturating_add(digest.waived);
-        *self.verdicts.entry(digest.verdict).or_default() += 1;
+        self.merged.waived = self.merged.waived.saturating_add(digest.waived);
+        *self.merged.verdicts.entry(digest.verdict).or_default() += 1;
         let claims = digest.problems.iter().map(|problem| (problem.status, problem.claim.clone())).collect();
         self.profiles.entry((digest.plan, claims)).or_default().push(worker.clone());
         for Problem { status, claim, message } in digest.problems {
@@ -164,58 +176,28 @@ impl Merger {
         }
     }
 
-    fn missing(&self, expected: usize) -> usize {
-        match &self.census {
-            Some(census) => expected.saturating_sub(census.reported.len()).max(census.silent.len()),
-            None => expected.saturating_sub(self.runs.len()),
-        }
-    }
-
-    /// Whether a report that could change the verdict is known to be missing.
-    fn is_short(&self, expected: Option<usize>) -> bool {
-        let census = self.census.as_ref();
-        let lacks_a_worker = self.missing(expected.unwrap_or(0).max(1)) > 0;
-        // A report without its start is the oldest in its log. If every worker is known to have reported,
-        // it has done so since. Any other gap may hide a worker's latest findings.
-        let knows_every_worker = census.is_some_and(|census| census.has_roster || expected.is_some());
-        let has_gap = self.incomplete.iter().any(|report| !(report.lost_only_its_start && knows_every_worker));
-        lacks_a_worker || has_gap || !self.without_reports.is_empty()
-    }
-
     pub fn finish(mut self, expected: Option<usize>) -> Merged {
-        let mut summarised = 0;
         for mut digest in std::mem::take(&mut self.summaries) {
             if !self.has_seen(&digest) {
                 if self.has_policy {
                     digest.add_lack_of_plan();
                 }
                 self.add(digest);
-                summarised += 1;
+                self.merged.summarised += 1;
             }
         }
-        let (is_short, missing) = (self.is_short(expected), self.missing(expected.unwrap_or(0)));
-        let signs = [is_short.then_some(Verdict::Unknown), (!self.rejected.is_empty()).then_some(Verdict::Fail)];
         let profiles = self.profiles.into_iter().sorted_by(|(one, ours), (other, theirs)| {
             (theirs.len(), one.1.len(), one).cmp(&(ours.len(), other.1.len(), other))
         });
         let findings = self.groups.into_values().sorted_by_key(|group| std::cmp::Reverse((group.status, group.runs)));
-        Merged {
-            version: 1,
-            verdict: self.verdicts.keys().copied().chain(signs.into_iter().flatten()).max().unwrap_or(Verdict::Unknown),
-            runs: self.runs.len(),
-            expected,
-            duplicates: self.duplicates,
-            summarised,
-            verdicts: self.verdicts,
-            waived: self.waived,
-            missing,
-            last_check: self.checked.into_values().min(),
-            findings: findings.collect(),
-            outliers: profiles.skip(1).flat_map(|(_, workers)| workers).collect(),
-            rejected: self.rejected,
-            without_reports: self.without_reports,
-            incomplete: self.incomplete,
-            census: self.census,
-        }
+        let mut merged = Merged { version: 1, expected, findings: findings.collect(), ..self.merged };
+        merged.runs = self.seen.keys().map(|(run_id, ..)| run_id).unique().count();
+        merged.missing = merged.missing_of(expected.unwrap_or(0));
+        merged.last_check = self.checked.into_values().min();
+        merged.outliers = profiles.skip(1).flat_map(|(_, workers)| workers).collect();
+        let least = if merged.is_short() { Verdict::Unknown } else { Verdict::Pass };
+        let worst = merged.verdicts.keys().copied().fold(least, Verdict::max);
+        merged.verdict = if merged.rejected.is_empty() { worst } else { Verdict::Fail };
+        merged
     }
 }

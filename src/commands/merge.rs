@@ -40,12 +40,12 @@ pub fn perform(arguments: &args::Merge) -> Exit {
     let mut reader = Reader { trusted, auditor, merger: Merger::default(), batch: Vec::new(), bytes: 0 };
     reader.merger.has_policy = policy.is_some();
     if let Some(label) = &arguments.by {
-        reader.merger.census = Some(Census::new(label.clone(), roster(arguments.roster.as_deref())?));
+        reader.merger.merged.census = Some(Census::new(label.clone(), roster(arguments.roster.as_deref())?));
     }
     let mut joiner = Joiner::default();
     arguments.reports.iter().try_for_each(|path| reader.path(&mut joiner, path, 0))?;
     reader.verify();
-    reader.merger.incomplete = joiner.finish();
+    reader.merger.merged.incomplete = joiner.finish();
     let merged = reader.merger.finish(arguments.expect);
     let render = |format: MergeFormat| match format {
         MergeFormat::Human => fleet::render(&merged),
@@ -124,7 +124,7 @@ impl Reader {
         let is_meant =
             path.extension().is_some_and(|ending| ["json", "jsonl", "gz"].iter().any(|known| ending == *known));
         if !has_any && (was_named || is_meant) {
-            self.merger.without_reports.push(name);
+            self.merger.merged.without_reports.push(name);
         }
         Ok(())
     }
