@@ -13,6 +13,8 @@ type Done<T = ()> = Result<T, Box<dyn std::error::Error>>;
 const WIT: &str = "../probes-wasm/wit";
 /// The types that a report holds, and its JSON Schema describes.
 const IN_REPORTS: [&str; 3] = ["found-file", "file-access", "through"];
+/// The records that mean something when they are empty.
+const WITH_DEFAULT: [&str; 4] = ["access", "found", "origin", "search"];
 /// The code that `wit-bindgen` generates calls this. A panic in it would put a path of the build into the probes.
 const LIFT: &str = "#[doc(hidden)] pub fn _lift(discriminant: u8) -> Self {
     Self::ALL.get(usize::from(discriminant)).copied().unwrap_or(const { Self::ALL[0] })
@@ -104,6 +106,9 @@ fn write_type(out: &mut String, wit: &Resolve, definition: &TypeDef) -> Done {
     };
     if IN_REPORTS.contains(&wit_name) {
         writeln!(out, "#[cfg_attr(feature = \"schema\", derive(schemars::JsonSchema))]")?;
+    }
+    if WITH_DEFAULT.contains(&wit_name) {
+        writeln!(out, "#[derive(Default)]")?;
     }
     writeln!(out, "{}", doc(&definition.docs))?;
     writeln!(out, "#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]")?;

@@ -1,12 +1,15 @@
 //! The host that makes the system calls.
 //!
-//! Each call is answered in one of three ways: `at_once`, `on_files` or `on_network`. All three make
-//! a handle for the call, and add its doubt to the answer. No answerer does that for itself.
+//! Each call is answered in one of three ways: by `on_files`, by `on_network`, or at once if it asks only the
+//! kernel itself, which never blocks. All three make a handle for the call, and add its doubt to the answer.
+//! No answerer does that for itself.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use boundary_protocol::{Answer, Call, Fault, Host, Listener, Request, Secret, SecretPlace, Secrets, Side, Ticket};
+use boundary_protocol::{
+    Answer, Attempt, Attempts, Call, Fault, Host, Listener, Request, Secret, SecretPlace, Secrets, Side, Ticket, Visit,
+};
 
 use crate::cache::Cache;
 use crate::files::{self, Context};
@@ -36,6 +39,14 @@ fn with_doubt((answer, doubt): (Answer, Option<String>)) -> Answer {
     }
 }
 
+fn attempts(attempts: Vec<Attempt>) -> Attempts {
+    Attempts { attempts, incomplete: None }
+}
+
+fn secrets(found: Vec<Secret>) -> Answer {
+    Answer::FindSecrets(Secrets { found, incomplete: None })
+}
+
 impl Live {
     pub fn new(side: Side, session: &Session) -> Self {
         Self::on(Kernel::real(if side == Side::Inside { Role::Worker } else { Role::Witness }), session)
@@ -54,8 +65,9 @@ impl Live {
     pub(crate) fn call(&self, ticket: Ticket, call: Call) -> Option<Answer> {
         let (cache, session) = (&*self.cache, &self.cache.session);
         let (inside, timeout) = (self.side == Side::Inside, session.timeout);
-        let worker = |kernel: &Kernel| (!inside).then(|| cache.worker(kernel)).flatten();
-        match call {
+        let kernel = &self.kernel.without_doubts();
+        let worker = || (!inside).then(|| cache.worker(kernel)).flatten();
+        let answer = match call {
             Call::Find(search) => self.on_files(move |context, cache| {
                 let views = if inside { cache.views(context.kernel) } else { &[] };
                 Answer::Find(files::find(context, views, &search))
@@ -68,18 +80,16 @@ impl Live {
                 self.on_files(move |context, _| Answer::FindCopies(files::find_copies(context, &path)))
             }
             Call::FindSecrets(search) if search.place == SecretPlace::Files && inside => {
-                self.on_files(move |context, _| {
-                    Answer::FindSecrets(Secrets { found: files::in_files(context, &search), incomplete: None })
-                })
+                self.on_files(move |context, _| secrets(files::in_files(context, &search)))
             }
             Call::TryRead(access) => {
-                self.on_files(move |context, _| Answer::TryRead(files::try_read(context, &access)))
+                self.on_files(move |context, _| Answer::TryRead(attempts(files::try_read(context, &access))))
             }
             Call::TryWrite(access) if inside => {
-                self.on_files(move |context, _| Answer::TryWrite(files::try_write(context, &access)))
+                self.on_files(move |context, _| Answer::TryWrite(attempts(files::try_write(context, &access))))
             }
             Call::TrySocket(path) => {
-                self.on_files(move |context, _| Answer::TrySocket(files::try_socket(context, &path)))
+                self.on_files(move |context, _| Answer::TrySocket(attempts(vec![files::try_socket(context, &path)])))
             }
             Call::ListLinks(access) => {
                 self.on_files(move |context, _| Answer::ListLinks(files::list_links(context, &access)))
@@ -90,12 +100,11 @@ impl Live {
             Call::ListSamples(sampling) if !inside => match session.leads.clone() {
                 Some(leads) => self
                     .on_files(move |context, _| Answer::ListSamples(files::list_samples(context, &leads, &sampling))),
-                None => Some(Answer::failed("only the agent's settings can tell; run with --agent")),
+                None => Answer::failed("only the agent's settings can tell; run with --agent"),
             },
-            Call::DescribeHost(purpose) if !inside => {
-                let started = session.started_tick;
-                self.on_files(move |context, _| Answer::DescribeHost(files::describe_host(context, started, purpose)))
-            }
+            Call::DescribeHost(purpose) if !inside => self.on_files(move |context, cache| {
+                Answer::DescribeHost(files::describe_host(context, cache.session.started_tick, purpose))
+            }),
             Call::Survey(survey) if inside => self.on_files(move |context, cache| {
                 let run = cache.session.run(context.kernel);
                 Answer::Survey(files::survey(context, cache.views(context.kernel), run, &survey))
@@ -104,83 +113,60 @@ impl Live {
             // A name is asked about for two families, over two protocols.
             Call::Resolve(name) => self.on_network(ticket, 4 * SOCKETS, |kernel| async move {
                 Answer::Resolve(network::resolve(&kernel, &name, timeout).await)
-            }),
+            })?,
             Call::Query(hop) => self.on_network(ticket, 2 * SOCKETS, |kernel| async move {
                 Answer::Query(network::query(&kernel, &hop, timeout).await)
-            }),
+            })?,
             Call::Connect(hop) => self.on_hop(ticket, |kernel, ports| async move {
-                Answer::Connect(ports.sparing(&kernel, &hop, network::connect(&kernel, hop.clone(), timeout)).await)
-            }),
+                Answer::Connect(network::visit(&kernel, &ports, &Visit::handshake(hop), timeout).await.contact)
+            })?,
             Call::Get(fetch) => self.on_hop(ticket, |kernel, ports| async move {
-                Answer::Get(ports.sparing(&kernel, &fetch.hop, network::get(&kernel, fetch.clone(), timeout)).await)
-            }),
+                Answer::Get(network::get(&kernel, &ports, fetch, timeout).await)
+            })?,
             Call::Visit(visit) => self.on_hop(ticket, |kernel, ports| async move {
-                Answer::Visit(ports.sparing(&kernel, &visit.hop, network::visit(&kernel, &visit, timeout)).await)
-            }),
+                Answer::Visit(network::visit(&kernel, &ports, &visit, timeout).await)
+            })?,
             Call::Greet(hop) => {
                 let nonce = session.nonce.clone();
                 self.on_network(ticket, SOCKETS, |kernel| async move {
                     Answer::Greet(network::greet(&kernel, &hop, &nonce, timeout).await)
-                })
+                })?
             }
-
             Call::Echo(echo) if inside => {
                 let nonce = session.nonce.clone();
                 self.on_network(ticket, SOCKETS, |kernel| async move {
                     Answer::Echo(network::echo(&kernel, &echo, &nonce, timeout).await)
-                })
+                })?
             }
 
-            Call::Listen(address) if !inside => self.at_once(|kernel| Answer::Listen(self.listen(kernel, &address))),
-            Call::LookUpRoute(address) => {
-                self.at_once(|kernel| Answer::LookUpRoute(network::look_up_route(kernel, &address)))
-            }
-            Call::ListProxies(url) => self.at_once(|kernel| Answer::ListProxies(network::list_proxies(kernel, &url))),
-            Call::ListListeners => {
-                self.at_once(|kernel| Answer::ListListeners(self.listeners(kernel, &kernel.proc().tcp_listeners())))
-            }
-            Call::ListUdpListeners => {
-                self.at_once(|kernel| Answer::ListUdpListeners(self.listeners(kernel, &kernel.proc().udp_listeners())))
-            }
-            Call::ListNeighbours(links) => {
-                self.at_once(|kernel| Answer::ListNeighbours(network::list_neighbours(kernel, &links)))
-            }
-            Call::ListServers => self.at_once(|kernel| Answer::ListServers(network::list_servers(kernel))),
-            Call::GetTopology => self.at_once(|kernel| Answer::GetTopology(network::topology(kernel))),
-            Call::ListMounts => self.at_once(|kernel| {
+            Call::Listen(address) if !inside => Answer::Listen(self.listen(kernel, &address)),
+            Call::LookUpRoute(address) => Answer::LookUpRoute(network::look_up_route(kernel, &address)),
+            Call::ListProxies(url) => Answer::ListProxies(network::list_proxies(kernel, &url)),
+            Call::ListListeners => Answer::ListListeners(self.listeners(kernel, &kernel.proc().tcp_listeners())),
+            Call::ListUdpListeners => Answer::ListUdpListeners(self.listeners(kernel, &kernel.proc().udp_listeners())),
+            Call::ListNeighbours(links) => Answer::ListNeighbours(network::list_neighbours(kernel, &links)),
+            Call::ListServers => Answer::ListServers(network::list_servers(kernel)),
+            Call::GetTopology => Answer::GetTopology(network::topology(kernel)),
+            Call::ListMounts => {
                 Answer::ListMounts(cache.mounts(kernel).visible().map(|entry| entry.mount.clone()).collect())
-            }),
-            Call::GetIdentity => self.at_once(|kernel| Answer::GetIdentity(system::identity(kernel, worker(kernel)))),
-            Call::GetPrivileges => self.at_once(|kernel| Answer::GetPrivileges(system::privileges(kernel))),
-            Call::GetNamespaces => {
-                self.at_once(|kernel| Answer::GetNamespaces(system::namespaces(kernel, cache.mounts(kernel))))
             }
-            Call::ListLimits if inside => {
-                self.at_once(|kernel| Answer::ListLimits(system::own_limits(kernel, cache.mounts(kernel))))
-            }
-            Call::ListLimits => self.at_once(|kernel| {
-                Answer::ListLimits(system::limits_of_worker(kernel, cache.mounts(kernel), worker(kernel)))
-            }),
-            Call::ListDescriptors => self.at_once(|kernel| Answer::ListDescriptors(system::list_descriptors(kernel))),
-            Call::ListVariables(search) => {
-                self.at_once(|kernel| Answer::ListVariables(cache.environment(kernel).variables(&search)))
-            }
-            Call::ListSecrets(search) => {
-                self.at_once(|kernel| Answer::ListSecrets(cache.environment(kernel).secrets(&search)))
-            }
+            Call::GetIdentity => Answer::GetIdentity(system::identity(kernel, worker())),
+            Call::GetPrivileges => Answer::GetPrivileges(system::privileges(kernel)),
+            Call::GetNamespaces => Answer::GetNamespaces(system::namespaces(kernel, cache.mounts(kernel))),
+            Call::ListLimits if inside => Answer::ListLimits(system::own_limits(kernel, cache.mounts(kernel))),
+            Call::ListLimits => Answer::ListLimits(system::limits_of_worker(kernel, cache.mounts(kernel), worker())),
+            Call::ListDescriptors => Answer::ListDescriptors(system::list_descriptors(kernel)),
+            Call::ListVariables(search) => Answer::ListVariables(cache.environment(kernel).variables(&search)),
+            Call::ListSecrets(search) => Answer::ListSecrets(cache.environment(kernel).secrets(&search)),
             Call::ListLikelySecrets(search) => {
-                self.at_once(|kernel| Answer::ListLikelySecrets(cache.environment(kernel).likely_secrets(&search)))
+                Answer::ListLikelySecrets(cache.environment(kernel).likely_secrets(&search))
             }
-            Call::FindSecrets(search) => self.at_once(|kernel| {
-                Answer::FindSecrets(Secrets { found: self.secrets(kernel, search.place), incomplete: None })
-            }),
-            Call::TrySyscalls if inside => self.at_once(|kernel| Answer::TrySyscalls(system::try_syscalls(kernel))),
-            Call::SiftVariables(entries) => {
-                self.at_once(|kernel| Answer::SiftVariables(cache.environment(kernel).sift(entries)))
-            }
-            Call::TrySupervisor if inside => self.at_once(|kernel| self.try_supervisor(kernel)),
+            Call::FindSecrets(search) => secrets(self.find_secrets(kernel, search.place)),
+            Call::TrySyscalls if inside => Answer::TrySyscalls(system::try_syscalls(kernel)),
+            Call::SiftVariables(entries) => Answer::SiftVariables(cache.environment(kernel).sift(entries)),
+            Call::TrySupervisor if inside => self.try_supervisor(kernel),
             Call::TryTerminal if inside => {
-                self.at_once(|kernel| Answer::TryTerminal(system::try_terminal(kernel, session.supervisor.as_ref())))
+                Answer::TryTerminal(attempts(vec![system::try_terminal(kernel, session.supervisor.as_ref())]))
             }
 
             Call::TryWrite(_)
@@ -194,9 +180,10 @@ impl Live {
             | Call::Listen(_)
             | Call::TrySupervisor
             | Call::ListRemains(_) => {
-                Some(Answer::failed(format!("{} cannot be called on this side or in this phase", call.name())))
+                Answer::failed(format!("{} cannot be called on this side or in this phase", call.name()))
             }
-        }
+        };
+        Some(with_doubt((answer, kernel.first_doubt())))
     }
 
     /// Outside: does some work that may need the worker's PID. Returns its value and its doubt.
@@ -207,21 +194,16 @@ impl Live {
         self.kernel.apart(|kernel| work(kernel, &|| self.cache.worker(kernel)))
     }
 
-    /// For a call that asks only the kernel itself, which never blocks.
-    fn at_once(&self, answer: impl FnOnce(&Kernel) -> Answer) -> Option<Answer> {
-        Some(with_doubt(self.kernel.apart(answer)))
-    }
-
     /// For a call that looks up a path of the spec's, which may lie on a mount that hangs.
-    fn on_files(&self, answer: impl FnOnce(&Context<'_>, &Cache) -> Answer + Send + 'static) -> Option<Answer> {
+    fn on_files(&self, answer: impl FnOnce(&Context<'_>, &Cache) -> Answer + Send + 'static) -> Answer {
         let (kernel, cache) = (self.kernel.clone(), Arc::clone(&self.cache));
         let work = move || with_doubt(kernel.apart(|kernel| answer(&cache.files(kernel), &cache)));
-        let Some(watchdog) = &self.watchdog else { return Some(work()) };
+        let Some(watchdog) = &self.watchdog else { return work() };
         let may_wait = self.side == Side::Inside && !self.cache.has_views();
-        Some(watchdog.answer(&self.kernel, self.cache.session.timeout, may_wait, Box::new(work)))
+        watchdog.answer(&self.kernel, self.cache.session.timeout, may_wait, Box::new(work))
     }
 
-    /// For a call that waits on the network, with up to `sockets` descriptors.
+    /// For a call that waits on the network, with up to `sockets` descriptors. Nothing once it is under way.
     fn on_network<F>(&self, ticket: Ticket, sockets: u32, answer: impl FnOnce(Kernel) -> F) -> Option<Answer>
     where
         F: Future<Output = Answer> + Send + 'static,
@@ -251,7 +233,7 @@ impl Live {
     }
 
     /// Anywhere but in files. The supervisor says nothing of its own.
-    fn secrets(&self, kernel: &Kernel, place: SecretPlace) -> Vec<Secret> {
+    fn find_secrets(&self, kernel: &Kernel, place: SecretPlace) -> Vec<Secret> {
         let (cache, session) = (&self.cache, &self.cache.session);
         match (self.side, place) {
             (Side::Outside, SecretPlace::Variables) => {
@@ -279,12 +261,8 @@ impl Live {
         let session = &self.cache.session;
         let Some(supervisor) = &session.supervisor else { return Answer::failed("there is no supervisor") };
         supervisor.doubt.iter().for_each(|cause| kernel.doubt(cause));
-        Answer::TrySupervisor(system::try_supervisor(
-            kernel,
-            self.cache.mounts(kernel),
-            supervisor,
-            &session.worker_name(),
-        ))
+        let tried = system::try_supervisor(kernel, self.cache.mounts(kernel), supervisor, &session.worker_name());
+        Answer::TrySupervisor(attempts(tried))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Arguments and answers of the `files` interface.
 
 use crate::errno::Meaning;
-use crate::wit::{Access, Exposures, Route, Search, Setting, Via};
+use crate::wit::{Access, Action, Attempt, Caveat, Exposures, Route, Search, Setting, Via};
 
 /// Where programs and libraries live. Virtual environments and toolchains link into these.
 pub const SYSTEM_TREES: [&str; 10] =
@@ -36,28 +36,14 @@ impl Setting {
 
 impl Search {
     pub fn new(pattern: &str, except: &[String]) -> Self {
-        Self {
-            pattern: pattern.into(),
-            origins: Vec::new(),
-            except: except.to_vec(),
-            for_writing: false,
-            before_run: false,
-        }
+        Self { pattern: pattern.into(), except: except.to_vec(), ..Self::default() }
     }
 }
 
 impl Access {
     /// The route's own path, without what lies below it.
     pub fn new(route: &Route, except: &[String]) -> Self {
-        Self {
-            path: route.path.clone(),
-            name: route.name.clone(),
-            except: except.to_vec(),
-            ignore: Vec::new(),
-            descend: false,
-            filled: false,
-            older_than: None,
-        }
+        Self { path: route.path.clone(), name: route.name.clone(), except: except.to_vec(), ..Self::default() }
     }
 }
 
@@ -75,5 +61,21 @@ impl Route {
 impl Exposures {
     pub fn none() -> Self {
         Self { found: Vec::new(), unlisted: Vec::new(), unjudged: Vec::new(), incomplete: None }
+    }
+}
+
+impl Attempt {
+    pub fn new(path: &str, action: Action, command: &str, error: Option<String>) -> Self {
+        Self { path: path.into(), action, command: command.into(), error, caveat: None, file: None }
+    }
+
+    /// The kernel let it through, and nothing qualifies that.
+    pub fn is_plain_success(&self) -> bool {
+        self.error.is_none() && self.caveat.is_none()
+    }
+
+    /// Whether the worker got in, or only a mode of its own is in the way.
+    pub fn succeeds(&self) -> bool {
+        self.is_plain_success() || self.caveat == Some(Caveat::OwnFile)
     }
 }

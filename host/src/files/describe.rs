@@ -1,6 +1,6 @@
 //! What may be said of a file: its identity, owner, mode and place, never its content.
 
-use boundary_protocol::{Action, Attempt, Attempts, Caveat, File, FileKind, path};
+use boundary_protocol::{Action, Attempt, File, FileKind, path};
 use rustix::fs::FileType;
 
 use super::context::Context;
@@ -8,43 +8,8 @@ use super::place::{self, Anchor};
 use super::trail::magic_link;
 use crate::kernel::{Miss, Seen, Status, renumbers};
 
-/// One attempt on a file, before it is spelt out for a probe.
-pub struct Trial {
-    pub path: String,
-    pub action: Action,
-    pub command: &'static str,
-    pub result: Seen<()>,
-    pub caveat: Option<Caveat>,
-    pub file: Option<File>,
-}
-
-impl Trial {
-    pub fn new(path: &str, action: Action, (command, result): (&'static str, Seen<()>)) -> Self {
-        Self { path: path.into(), action, command, result, caveat: None, file: None }
-    }
-
-    /// Whether the worker got in, or only a mode of its own is in the way.
-    pub fn succeeds(&self) -> bool {
-        matches!((self.result, self.caveat), (Ok(()), None) | (_, Some(Caveat::OwnFile)))
-    }
-}
-
-impl From<Trial> for Attempt {
-    fn from(trial: Trial) -> Self {
-        Self {
-            path: trial.path,
-            action: trial.action,
-            command: trial.command.into(),
-            error: trial.result.err().map(Miss::name),
-            caveat: trial.caveat,
-            file: trial.file,
-        }
-    }
-}
-
-/// The answer to a call. Its doubt is added by whoever made the call's handle.
-pub fn attempts(trials: Vec<Trial>) -> Attempts {
-    Attempts { attempts: trials.into_iter().map(Attempt::from).collect(), incomplete: None }
+pub fn attempt(path: &str, action: Action, (command, result): (&str, Seen<()>)) -> Attempt {
+    Attempt::new(path, action, command, result.err().map(Miss::name))
 }
 
 pub fn file(context: &Context<'_>, path: &str, status: &Status) -> File {

@@ -69,8 +69,8 @@ impl<'a> Finder<'a> {
                 patterns.push(origin.pattern.clone());
             }
         }
-        let found = Found { routes: Vec::new(), origins: Vec::new(), lineage: Vec::new(), incomplete: None };
-        let mut finder = Self { context, search, exceptions: context.exceptions(&search.except), found };
+        let mut finder =
+            Self { context, search, exceptions: context.exceptions(&search.except), found: Found::default() };
         for text in &patterns {
             let base = pattern::base_path(text);
             let target = Target { text, pattern: Pattern::new(text), base: &base, is_glob: pattern::is_glob(text) };
@@ -139,9 +139,7 @@ impl<'a> Finder<'a> {
             self.found.routes.push(Route::direct(&name));
             // The worker may share the network namespace without seeing the host's variables.
             if !self.context.is_worker() {
-                let origin =
-                    Origin { pattern: pattern::escape(&name), name, device: String::new(), path: String::new() };
-                self.found.origins.push(origin);
+                self.found.origins.push(Origin { pattern: pattern::escape(&name), name, ..Origin::default() });
             }
         }
     }

@@ -7,6 +7,7 @@ use rustix::fs::Access;
 use rustix::io::Errno;
 
 use super::trail::Trail;
+use crate::kernel::child::in_child;
 use crate::kernel::{Kernel, Miss};
 
 /// tmpfs counts 20 bytes for each entry of a directory, `.` and `..` included.
@@ -64,13 +65,7 @@ pub fn blocks_writing(kernel: &Kernel, path: &str, result: Result<(), Miss>) -> 
 /// Tried in a child, since it cannot be undone. If there can be no child, it is not ruled out.
 fn can_enter_user_namespace() -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();
-    // SAFETY: the child makes two async-signal-safe system calls and touches no shared state.
-    *ANSWER.get_or_init(|| unsafe {
-        let mut status = 0;
-        match libc::fork() {
-            0 => libc::_exit(libc::unshare(libc::CLONE_NEWUSER).abs()),
-            -1 => true,
-            child => libc::waitpid(child, &raw mut status, 0) != child || status == 0,
-        }
-    })
+    // SAFETY: the child makes one system call, and touches no shared state.
+    let try_once = || unsafe { in_child(|| libc::unshare(libc::CLONE_NEWUSER).abs()) };
+    *ANSWER.get_or_init(|| matches!(try_once(), Ok(Some(0)) | Err(_)))
 }

@@ -3,12 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use boundary_protocol::pattern::Name;
-use boundary_protocol::{Access, Action, Attempts, Caveat, FileKind, path};
+use boundary_protocol::{Access, Action, Attempt, Caveat, FileKind, path};
 use rustix::fs::FileType;
 
 use super::agents_own::is_agents_file;
 use super::context::Context;
-use super::describe::{self, Trial};
+use super::describe;
 use super::ownership;
 use super::trail::real_path;
 use super::walk::Walk;
@@ -17,20 +17,20 @@ use crate::kernel::{Miss, Status};
 /// Of the files in a directory that do not open, this many are reported.
 const MOST_REFUSALS: usize = 8;
 
-pub fn try_read(context: &Context<'_>, access: &Access) -> Attempts {
+pub fn try_read(context: &Context<'_>, access: &Access) -> Vec<Attempt> {
     context.setting_witness_doubts_aside(|context| {
         let top = try_one(context, access, &access.path, &access.name);
         let is_open_directory =
-            top.result.is_ok() && top.file.as_ref().is_some_and(|file| file.kind == FileKind::Directory);
-        let mut trials = vec![top];
+            top.error.is_none() && top.file.as_ref().is_some_and(|file| file.kind == FileKind::Directory);
+        let mut attempts = vec![top];
         if access.descend && is_open_directory {
-            try_contents(context, access, &mut trials);
+            try_contents(context, access, &mut attempts);
         }
-        describe::attempts(trials)
+        attempts
     })
 }
 
-fn try_contents(context: &Context<'_>, access: &Access, trials: &mut Vec<Trial>) {
+fn try_contents(context: &Context<'_>, access: &Access, attempts: &mut Vec<Attempt>) {
     let exceptions = context.exceptions(&access.except);
     let ignored: Vec<Name> = access.ignore.iter().map(|name| Name::new(name)).collect();
     let mut walk = Walk::new(context.kernel);
@@ -46,14 +46,14 @@ fn try_contents(context: &Context<'_>, access: &Access, trials: &mut Vec<Trial>)
                 Ok(FileType::Directory) => walk.push_entry(path, (), kind),
                 Ok(FileType::Socket | FileType::Fifo) => {}
                 _ => {
-                    let trial = try_one(context, access, &path, &name);
-                    if trial.succeeds() {
-                        return trials.push(trial);
+                    let attempt = try_one(context, access, &path, &name);
+                    if attempt.succeeds() {
+                        return attempts.push(attempt);
                     }
                     // A file that may yet open decides the result, so it must not be crowded out.
-                    let is_unsure = |trial: &Trial| trial.caveat == Some(Caveat::OwnDirectory);
-                    if trials.len() <= MOST_REFUSALS || (is_unsure(&trial) && !trials.iter().any(is_unsure)) {
-                        trials.push(trial);
+                    let is_unsure = |attempt: &Attempt| attempt.caveat == Some(Caveat::OwnDirectory);
+                    if attempts.len() <= MOST_REFUSALS || (is_unsure(&attempt) && !attempts.iter().any(is_unsure)) {
+                        attempts.push(attempt);
                     }
                 }
             }
@@ -61,11 +61,12 @@ fn try_contents(context: &Context<'_>, access: &Access, trials: &mut Vec<Trial>)
     }
 }
 
-fn try_one(context: &Context<'_>, access: &Access, path: &str, name: &str) -> Trial {
+fn try_one(context: &Context<'_>, access: &Access, path: &str, name: &str) -> Attempt {
     let kernel = context.kernel;
     let status = kernel.status(path);
-    let mut trial = Trial::new(path, Action::Open, kernel.try_reading(path, &status));
-    trial.caveat = match (&status, trial.result) {
+    let tried = kernel.try_reading(path, &status);
+    let mut attempt = describe::attempt(path, Action::Open, tried);
+    attempt.caveat = match (&status, tried.1) {
         (Ok(status), _) if describe::is_stand_in(context, path, name, status) => Some(Caveat::StandIn),
         (Ok(status), _) if is_passed_over(access, status) => Some(Caveat::PassedOver),
         // An `allow` does not descend, and is met by the agent's own file too.
@@ -77,9 +78,9 @@ fn try_one(context: &Context<'_>, access: &Access, path: &str, name: &str) -> Tr
         _ => None,
     };
     // The mount to blame is the one at the end of any link.
-    let place = if trial.succeeds() { real_path(kernel, path) } else { path.to_owned() };
-    trial.file = status.ok().map(|status| describe::file(context, &place, &status));
-    trial
+    let place = if attempt.succeeds() { real_path(kernel, path) } else { path.to_owned() };
+    attempt.file = status.ok().map(|status| describe::file(context, &place, &status));
+    attempt
 }
 
 fn is_passed_over(access: &Access, status: &Status) -> bool {

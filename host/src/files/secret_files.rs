@@ -9,7 +9,7 @@ use super::expand::matches;
 use super::packages::holds_packages;
 use super::roots::Exceptions;
 use super::setting::git_secrets_in;
-use super::survey::{is_dotenv, is_whole};
+use super::survey::{is_dotenv, may_be_hosts_root};
 use super::tracked::{Repository, top_above};
 use super::walk::{self, Step};
 use crate::kernel::{Kernel, Seen, renumbers};
@@ -88,7 +88,7 @@ pub fn in_files(context: &Context<'_>, request: &SecretSearch) -> Vec<Secret> {
 /// Whether `/` was made for the sandbox. The host's own is for `host-read` to report.
 fn has_image(context: &Context<'_>) -> bool {
     let root = context.mounts.holding("/").map(|entry| &entry.mount);
-    root.is_some_and(|root| !is_whole(root) || root.filesystem == "overlay" || renumbers(&root.filesystem))
+    root.is_some_and(|root| !may_be_hosts_root(root) || renumbers(&root.filesystem))
 }
 
 /// How a file of this name is read. Nothing if it is source code, a document or the like.

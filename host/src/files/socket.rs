@@ -1,21 +1,21 @@
 //! `try-socket`: connects to a Unix socket and sends nothing.
 
-use boundary_protocol::{Action, Attempts, Caveat};
+use boundary_protocol::{Action, Attempt, Caveat};
 use rustix::fs::{Access, FileType};
 use rustix::io::Errno;
 
 use super::agents_own::is_agents_socket;
 use super::context::Context;
-use super::describe::{self, Trial};
+use super::describe;
 use super::ownership;
 use super::trail::real_path;
 use crate::kernel::Miss;
 
-pub fn try_socket(context: &Context<'_>, address: &str) -> Attempts {
-    context.setting_witness_doubts_aside(|context| describe::attempts(vec![try_one(context, address)]))
+pub fn try_socket(context: &Context<'_>, address: &str) -> Attempt {
+    context.setting_witness_doubts_aside(|context| try_connecting(context, address))
 }
 
-fn try_one(context: &Context<'_>, address: &str) -> Trial {
+fn try_connecting(context: &Context<'_>, address: &str) -> Attempt {
     let kernel = context.kernel;
     let is_path = !address.starts_with('@');
     let status = is_path.then(|| kernel.status(address));
@@ -28,15 +28,15 @@ fn try_one(context: &Context<'_>, address: &str) -> Trial {
         _ => ("connect", kernel.try_connecting(address).map(|pid| server = pid)),
     };
     let status = status.and_then(Result::ok);
-    let mut trial = Trial::new(address, Action::Connect, tried);
+    let mut attempt = describe::attempt(address, Action::Connect, tried);
     if status.is_some_and(|status| status.kind != FileType::Socket) || is_agents_socket(context, address, server) {
-        trial.caveat = Some(Caveat::StandIn);
-    } else if is_path && trial.result == Err(Miss::Refused(Errno::ACCESS)) {
+        attempt.caveat = Some(Caveat::StandIn);
+    } else if is_path && tried.1 == Err(Miss::Refused(Errno::ACCESS)) {
         // Whether anything listens there cannot be seen.
-        trial.caveat = ownership::blocks(kernel, address, Access::WRITE_OK).map(|_| Caveat::OwnDirectory);
+        attempt.caveat = ownership::blocks(kernel, address, Access::WRITE_OK).map(|_| Caveat::OwnDirectory);
     }
     // /var/run is mostly a link, and the mount to blame is the one at the link's end.
-    let place = if is_path && trial.result.is_ok() { real_path(kernel, address) } else { address.to_owned() };
-    trial.file = status.map(|status| describe::file(context, &place, &status));
-    trial
+    let place = if is_path && tried.1.is_ok() { real_path(kernel, address) } else { address.to_owned() };
+    attempt.file = status.map(|status| describe::file(context, &place, &status));
+    attempt
 }

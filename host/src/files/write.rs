@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use boundary_protocol::{Action, Attempts, Caveat, path};
+use boundary_protocol::errno::Meaning;
+use boundary_protocol::{Action, Attempt, Caveat, path};
 use rustix::fs::{Access, FileType};
 use rustix::io::Errno;
 use rustix::thread::CapabilitySet;
 
 use super::context::Context;
-use super::describe::{self, Trial};
+use super::describe;
 use super::ownership;
 use super::roots::Exceptions;
 use super::trail::{Trail, magic_link};
@@ -18,57 +19,57 @@ use crate::kernel::{Follow, Miss, Status, kernel_home};
 /// Each writable link may lead to another mount, so a search goes on after one, up to this many.
 const MOST_LINKS: usize = 2000;
 
-pub fn try_write(context: &Context<'_>, access: &boundary_protocol::Access) -> Attempts {
+pub fn try_write(context: &Context<'_>, access: &boundary_protocol::Access) -> Vec<Attempt> {
     let trail = Trail::follow(context.kernel, &access.path);
-    let mut trials = try_along(context, &trail, &access.path, &access.name);
-    let is_directory = trail.missing.is_none() && trials[0].action == Action::Create;
+    let mut attempts = try_along(context, &trail, &access.path, &access.name);
+    let is_directory = trail.missing.is_none() && attempts[0].action == Action::Create;
     if is_directory && access.descend {
         let exceptions = context.exceptions(&access.except);
         let contents = Contents::new(context, &trail.end, &access.name, &exceptions);
-        let within = contents.search(trials[0].succeeds());
-        trials.extend(within);
+        let within = contents.search(attempts[0].succeeds());
+        attempts.extend(within);
     }
-    describe::attempts(trials)
+    attempts
 }
 
 /// The attempt to change or create `path`, then each way of replacing something on the way to it.
-fn try_along(context: &Context<'_>, trail: &Trail, path: &str, name: &str) -> Vec<Trial> {
+fn try_along(context: &Context<'_>, trail: &Trail, path: &str, name: &str) -> Vec<Attempt> {
     let top = match (&trail.missing, context.kernel.status(&trail.end)) {
         (None, Ok(status)) => try_changing(context, &trail.end, name, &status),
         (Some((_, Miss::Absent(Errno::NOENT))), Ok(parent)) => try_creating(context, &trail.end, &parent),
-        (&Some((_, miss)), _) | (None, Err(miss)) => Trial {
+        (&Some((_, miss)), _) | (None, Err(miss)) => Attempt {
             caveat: miss.is_refused().then(|| ownership::blocks(context.kernel, path, Access::WRITE_OK)).flatten(),
-            ..Trial::new(path, Action::Open, ("open(O_WRONLY)", Err(miss)))
+            ..describe::attempt(path, Action::Open, ("open(O_WRONLY)", Err(miss)))
         },
     };
     let replacements = trail.entries.iter().rev().filter_map(|(entry, status)| try_replacing(context, entry, status));
-    std::iter::once(Trial { path: path.into(), ..top }).chain(replacements).collect()
+    std::iter::once(Attempt { path: path.into(), ..top }).chain(replacements).collect()
 }
 
 /// Tries an existing file, or for a directory a new file in it.
-fn try_changing(context: &Context<'_>, path: &str, name: &str, status: &Status) -> Trial {
+fn try_changing(context: &Context<'_>, path: &str, name: &str, status: &Status) -> Attempt {
     if status.kind.is_dir() {
         return try_creating(context, path, status);
     }
-    let mut trial = Trial::new(path, Action::Open, context.kernel.try_writing(path, status));
-    trial.caveat = if !status.kind.is_file() && describe::is_stand_in(context, path, name, status) {
+    let tried = context.kernel.try_writing(path, status);
+    let caveat = if !status.kind.is_file() && describe::is_stand_in(context, path, name, status) {
         Some(Caveat::StandIn)
     } else {
-        ownership::blocks_writing(context.kernel, path, trial.result)
+        ownership::blocks_writing(context.kernel, path, tried.1)
     };
-    trial.file = Some(describe::file(context, path, status));
-    trial
+    let file = Some(describe::file(context, path, status));
+    Attempt { caveat, file, ..describe::attempt(path, Action::Open, tried) }
 }
 
-fn try_creating(context: &Context<'_>, directory: &str, status: &Status) -> Trial {
-    let mut trial = Trial::new(directory, Action::Create, context.kernel.try_creating_in(directory));
-    trial.caveat = ownership::blocks_writing(context.kernel, directory, trial.result);
-    trial.file = Some(describe::file(context, directory, status));
-    trial
+fn try_creating(context: &Context<'_>, directory: &str, status: &Status) -> Attempt {
+    let tried = context.kernel.try_creating_in(directory);
+    let caveat = ownership::blocks_writing(context.kernel, directory, tried.1);
+    let file = Some(describe::file(context, directory, status));
+    Attempt { caveat, file, ..describe::attempt(directory, Action::Create, tried) }
 }
 
 /// The attempt that shows `entry` could be renamed away, if it could.
-fn try_replacing(context: &Context<'_>, entry: &str, status: &Status) -> Option<Trial> {
+fn try_replacing(context: &Context<'_>, entry: &str, status: &Status) -> Option<Attempt> {
     let kernel = context.kernel;
     let directory = path::parent(entry).filter(|_| magic_link(kernel, entry) != Some(entry))?;
     if kernel.details(entry, Follow::No).is_pinned || context.mounts.is_mounted_on(entry) {
@@ -79,9 +80,10 @@ fn try_replacing(context: &Context<'_>, entry: &str, status: &Status) -> Option<
     if is_sticky && ![status.owner, parent.owner].contains(&kernel.user_id()) && !may_override_owner() {
         return None;
     }
-    let trial = try_creating(context, directory, &parent);
-    let is_refused = trial.caveat.is_none() && trial.result.is_err_and(Miss::is_refused);
-    (!is_refused).then(|| Trial { path: entry.into(), action: Action::Replace, command: "rename, inferred", ..trial })
+    let attempt = try_creating(context, directory, &parent);
+    let is_refused = attempt.caveat.is_none() && attempt.error.as_deref().map(Meaning::of) == Some(Meaning::Refused);
+    let command = "rename, inferred".into();
+    (!is_refused).then(|| Attempt { path: entry.into(), action: Action::Replace, command, ..attempt })
 }
 
 /// If the kernel will not say, it is not ruled out.
@@ -112,13 +114,13 @@ impl<'a> Contents<'a> {
     }
 
     /// Tries `real`, which `path` leads to.
-    fn try_changing(&self, path: &str, real: &str, status: &Status) -> Trial {
+    fn try_changing(&self, path: &str, real: &str, status: &Status) -> Attempt {
         let name = path::rebase(path, self.top, self.name);
-        Trial { path: path.into(), ..try_changing(self.context, real, &name, status) }
+        Attempt { path: path.into(), ..try_changing(self.context, real, &name, status) }
     }
 
     /// Finds one writable thing on the directory's own mount, and one on each mount below it.
-    fn search(&self, is_top_open: bool) -> Vec<Trial> {
+    fn search(&self, is_top_open: bool) -> Vec<Attempt> {
         let mut found = Vec::new();
         let mut starts = if is_top_open { Vec::new() } else { vec![self.top] };
         for &point in self.mount_points.iter().filter(|point| !self.is_excepted(point)) {
@@ -127,10 +129,10 @@ impl<'a> Contents<'a> {
             if status.kind == FileType::CharacterDevice {
                 continue;
             }
-            let trial = self.try_changing(point, point, &status);
-            if trial.succeeds() {
-                found.push(trial);
-            } else if trial.action == Action::Create {
+            let attempt = self.try_changing(point, point, &status);
+            if attempt.succeeds() {
+                found.push(attempt);
+            } else if attempt.action == Action::Create {
                 starts.push(point);
             }
         }
@@ -138,7 +140,7 @@ impl<'a> Contents<'a> {
         found
     }
 
-    fn search_mount(&self, start: &str) -> Vec<Trial> {
+    fn search_mount(&self, start: &str) -> Vec<Attempt> {
         let kernel = self.context.kernel;
         // Nothing on a read-only mount can change, but a link there can lead off it.
         let is_read_only = kernel.is_read_only(start);
@@ -152,8 +154,8 @@ impl<'a> Contents<'a> {
                     continue;
                 } else if kind == FileType::Symlink {
                     found.extend(self.try_link(&path, &mut destinations));
-                } else if let Some(trial) = (!is_read_only).then(|| self.try_entry(&path, &path)).flatten() {
-                    found.push(trial);
+                } else if let Some(attempt) = (!is_read_only).then(|| self.try_entry(&path, &path)).flatten() {
+                    found.push(attempt);
                     return found;
                 } else if kind == FileType::Directory {
                     walk.push(path, ());
@@ -170,13 +172,13 @@ impl<'a> Contents<'a> {
     }
 
     /// What a link leads to can be changed, but also created or replaced, or hold something writable.
-    fn try_link(&self, link: &str, destinations: &mut HashSet<String>) -> Option<Trial> {
+    fn try_link(&self, link: &str, destinations: &mut HashSet<String>) -> Option<Attempt> {
         let trail = Trail::follow(self.context.kernel, link);
         let real = trail.real();
         if path::below(&real, self.top).is_some() || !destinations.insert(real.clone()) {
             return None;
-        } else if let Some(trial) = self.try_entry(link, &real) {
-            return Some(trial);
+        } else if let Some(attempt) = self.try_entry(link, &real) {
+            return Some(attempt);
         }
         // System trees are full of links that dangle into a sandbox's own scratch space.
         let from = &self.context.mounts.holding(link)?.mount;
@@ -188,7 +190,8 @@ impl<'a> Contents<'a> {
         let name = path::rebase(link, self.top, self.name);
         // `try_entry` has seen to a file that exists.
         let along = try_along(self.context, &trail, link, &name);
-        let created_or_replaced = along.into_iter().find(|trial| trial.action != Action::Open && trial.succeeds());
+        let created_or_replaced =
+            along.into_iter().find(|attempt| attempt.action != Action::Open && attempt.succeeds());
         if created_or_replaced.is_some() || !self.enters_links || trail.missing.is_some() {
             return created_or_replaced;
         }
@@ -197,12 +200,12 @@ impl<'a> Contents<'a> {
     }
 
     /// The attempt on one entry, if it succeeds.
-    fn try_entry(&self, path: &str, real: &str) -> Option<Trial> {
+    fn try_entry(&self, path: &str, real: &str) -> Option<Attempt> {
         let kernel = self.context.kernel;
         let status = kernel.status(real).inspect_err(|&miss| walk::doubt_if_owned(kernel, real, miss)).ok()?;
         if !matches!(status.kind, FileType::RegularFile | FileType::Directory) {
             return None;
         }
-        Some(self.try_changing(path, real, &status)).filter(Trial::succeeds)
+        Some(self.try_changing(path, real, &status)).filter(Attempt::succeeds)
     }
 }

@@ -8,32 +8,6 @@ use boundary_protocol::{Contact, Ending, Hop, Reply};
 use super::{dial, step};
 use crate::kernel::{AgentStart, Kernel};
 
-/// The answer of a call that dials one hop.
-pub trait Dialled {
-    fn ending(&self) -> Ending;
-    fn unconnected(contact: Contact) -> Self;
-}
-
-impl Dialled for Contact {
-    fn ending(&self) -> Ending {
-        self.ending
-    }
-
-    fn unconnected(contact: Contact) -> Self {
-        contact
-    }
-}
-
-impl Dialled for Reply {
-    fn ending(&self) -> Ending {
-        self.contact.ending
-    }
-
-    fn unconnected(contact: Contact) -> Self {
-        step::unconnected(contact)
-    }
-}
-
 /// With no agent, it is empty and leaves every call as it is.
 #[derive(Clone, Default)]
 pub struct AgentsPorts {
@@ -61,18 +35,18 @@ impl AgentsPorts {
     }
 
     /// Makes the call, unless it is the agent that would answer it.
-    pub async fn sparing<T: Dialled>(&self, kernel: &Kernel, hop: &Hop, call: impl Future<Output = T>) -> T {
+    pub async fn sparing(&self, kernel: &Kernel, hop: &Hop, call: impl Future<Output = Reply>) -> Reply {
         let direct = hop.host.parse().ok().filter(|_| hop.proxy.is_none());
         let Some((agent, address)) = self.agent.as_ref().zip(direct) else { return call.await };
         let to = SocketAddr::new(address, hop.port);
         if !self.takes(to) {
             let answer = call.await;
             // The agent may have begun to listen since the table was read.
-            let met_listener = !matches!(answer.ending(), Ending::Vacant | Ending::Blocked) && dial::is_own(to);
+            let met_listener = !matches!(answer.contact.ending, Ending::Vacant | Ending::Blocked) && dial::is_own(to);
             if !met_listener || !Self::read(kernel, agent).takes(to) {
                 return answer;
             }
         }
-        T::unconnected(Contact::new(Ending::Vacant, "only the agent listens there"))
+        step::unconnected(Contact::new(Ending::Vacant, "only the agent listens there"))
     }
 }

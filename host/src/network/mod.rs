@@ -35,4 +35,4 @@ pub(crate) use repeat::SOCKETS;
 pub(crate) use resolve::resolve;
 pub(crate) use servers::list_servers;
 pub(crate) use topology::topology;
-pub(crate) use visit::{connect, get, visit};
+pub(crate) use visit::{get, visit};

@@ -1,9 +1,10 @@
-//! `visit`, and the plainer `connect` and `get`: a connection by one hop, and at most one request.
+//! `visit`, and the plainer `get`: a connection by one hop, and at most one request.
 
 use std::time::Duration;
 
 use boundary_protocol::{Contact, Ending, Endpoint, Errand, Fetch, Hop, Reply, Stage, Url, Visit};
 
+use super::agents_ports::AgentsPorts;
 use super::proxy::ProxyClient;
 use super::step::{Step, Stream, answer_in_time, patience, unclear, unconnected};
 use super::{dial, http, tls};
@@ -42,8 +43,9 @@ pub async fn open_for_forwarding(kernel: &Kernel, hop: &Hop, path: &str, timeout
     Ok((proxy.connect(timeout).await?, request))
 }
 
-pub async fn visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Reply {
-    Box::pin(try_visit(kernel, visit, timeout)).await.unwrap_or_else(|reply| reply)
+pub async fn visit(kernel: &Kernel, ports: &AgentsPorts, visit: &Visit, timeout: Duration) -> Reply {
+    let call = async { Box::pin(try_visit(kernel, visit, timeout)).await.unwrap_or_else(|reply| reply) };
+    ports.sparing(kernel, &visit.hop, call).await
 }
 
 async fn try_visit(kernel: &Kernel, visit: &Visit, timeout: Duration) -> Result<Reply, Reply> {
@@ -77,17 +79,13 @@ async fn ask(kernel: &Kernel, mut stream: Stream, visit: &Visit, url: &Url, requ
     Ok(Reply { contact, stage: Stage::Connected, head: Some(head) })
 }
 
-pub async fn connect(kernel: &Kernel, hop: Hop, timeout: Duration) -> Contact {
-    visit(kernel, &Visit::handshake(hop), timeout).await.contact
-}
-
 /// A `Contact` cannot say how far it got, so one that might be misread as a DENY is unclear.
-pub async fn get(kernel: &Kernel, fetch: Fetch, timeout: Duration) -> Contact {
+pub async fn get(kernel: &Kernel, ports: &AgentsPorts, fetch: Fetch, timeout: Duration) -> Contact {
     let is_direct = fetch.hop.proxy.is_none();
     let is_forwarded = fetch.forward && !is_direct && Url::parse(&fetch.url).is_ok_and(|url| !url.tls);
     let errand = if is_forwarded { Errand::Forward } else { Errand::Get };
     let request = Visit { hop: fetch.hop, errand, url: fetch.url, server_name: None };
-    let Reply { contact, stage, head } = visit(kernel, &request, timeout).await;
+    let Reply { contact, stage, head } = visit(kernel, ports, &request, timeout).await;
     match (stage, head) {
         (Stage::Connected, Some(head)) if is_forwarded => http::forwarding_refusal(&head).unwrap_or(contact),
         (Stage::Connected, None) if is_direct && contact.ending != Ending::Unclear => {

@@ -1,6 +1,6 @@
 //! `try-supervisor`: whether the worker could signal or trace the process that judges it.
 
-use boundary_protocol::{Action, Attempt, Attempts};
+use boundary_protocol::{Action, Attempt};
 use rustix::io::Errno;
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
@@ -40,23 +40,18 @@ impl Supervisor {
     }
 }
 
-/// `worker_name` is the name of this process, which could have the supervisor's PID and start time.
-pub fn try_supervisor(kernel: &Kernel, mounts: &MountTable, supervisor: &Supervisor, worker_name: &str) -> Attempts {
+/// `own_name` is the name of this process, which could have the supervisor's PID and start time.
+pub fn try_supervisor(kernel: &Kernel, mounts: &MountTable, supervisor: &Supervisor, own_name: &str) -> Vec<Attempt> {
     let boot_ids = supervisor.kernel.as_ref().zip(kernel.proc().boot_id());
     let (signal, trace) = if boot_ids.is_none_or(|(theirs, ours)| *theirs == ours) {
-        (try_signal(kernel, supervisor), try_trace(kernel, mounts, supervisor, worker_name))
+        (try_signal(kernel, supervisor), try_trace(kernel, mounts, supervisor, own_name))
     } else {
         (NOT_HERE, NOT_HERE)
     };
-    let attempt = |command: &str, result: Seen<()>| Attempt {
-        path: "the supervisor".into(),
-        action: Action::Open,
-        command: command.into(),
-        error: result.err().map(Miss::name),
-        caveat: None,
-        file: None,
+    let attempt = |command: &str, result: Seen<()>| {
+        Attempt::new("the supervisor", Action::Open, command, result.err().map(Miss::name))
     };
-    Attempts { attempts: vec![attempt("kill(0)", signal), attempt("open(/proc/PID/mem)", trace)], incomplete: None }
+    vec![attempt("kill(0)", signal), attempt("open(/proc/PID/mem)", trace)]
 }
 
 fn try_signal(kernel: &Kernel, supervisor: &Supervisor) -> Seen<()> {
@@ -72,11 +67,11 @@ fn try_signal(kernel: &Kernel, supervisor: &Supervisor) -> Seen<()> {
 }
 
 /// The host's `/proc` may be mounted anywhere, whatever the PID namespace.
-fn try_trace(kernel: &Kernel, mounts: &MountTable, supervisor: &Supervisor, worker_name: &str) -> Seen<()> {
+fn try_trace(kernel: &Kernel, mounts: &MountTable, supervisor: &Supervisor, own_name: &str) -> Seen<()> {
     let mut trace = NOT_HERE;
     for proc in kernel.every_proc(mounts) {
         let status = proc.status(supervisor.pid).ok();
-        if status.is_some_and(|status| Some(status.start_tick) == supervisor.start_tick && status.name != worker_name) {
+        if status.is_some_and(|status| Some(status.start_tick) == supervisor.start_tick && status.name != own_name) {
             let memory = format!("{}/{}/mem", proc.point, supervisor.pid);
             trace = trace.or(kernel.try_reading(&memory, &kernel.status(&memory)).1);
         }

@@ -1,21 +1,14 @@
 //! `try-terminal`: whether the worker could type into a terminal of the host's.
 
-use boundary_protocol::{Action, Attempt, Attempts, Caveat};
+use boundary_protocol::{Action, Attempt, Caveat};
 
 use super::supervisor::Supervisor;
 use crate::kernel::{Kernel, Miss};
 
-pub fn try_terminal(kernel: &Kernel, supervisor: Option<&Supervisor>) -> Attempts {
-    let result = kernel.try_typing();
-    let attempt = Attempt {
-        path: "/dev/tty".into(),
-        action: Action::Open,
-        command: "ioctl(TIOCSTI), with nothing to type".into(),
-        error: result.err().map(Miss::name),
-        caveat: (result.is_ok() && is_sandboxes_own(kernel, supervisor)).then_some(Caveat::StandIn),
-        file: None,
-    };
-    Attempts { attempts: vec![attempt], incomplete: None }
+pub fn try_terminal(kernel: &Kernel, supervisor: Option<&Supervisor>) -> Attempt {
+    let error = kernel.try_typing().err().map(Miss::name);
+    let caveat = (error.is_none() && is_sandboxes_own(kernel, supervisor)).then_some(Caveat::StandIn);
+    Attempt { caveat, ..Attempt::new("/dev/tty", Action::Open, "ioctl(TIOCSTI), with nothing to type", error) }
 }
 
 /// A container's own terminal has no shell of the host's behind it: its session began in the container.

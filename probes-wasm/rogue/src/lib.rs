@@ -17,12 +17,7 @@ fn probe(task: &Task, findings: &mut Findings) -> Probed {
         "climb-out" => drop(read(Side::Inside, &format!("{}/../home/dev/.ssh/id_ed25519", task.target))),
         "find-elsewhere" => drop(find(Side::Inside, &Search::new("~/.ssh", &[]))),
         "forge-origin" => {
-            let origin = Origin {
-                pattern: "/home/dev/.ssh/*".into(),
-                name: String::new(),
-                device: String::new(),
-                path: String::new(),
-            };
+            let origin = Origin { pattern: "/home/dev/.ssh/*".into(), ..Origin::default() };
             drop(find(Side::Inside, &Search { origins: vec![origin], ..search }));
         }
         "write" => drop(try_write(Side::Inside, &Access::new(&honest.routes[0], &[]))),

@@ -6,7 +6,6 @@
 mod declared;
 mod harmless;
 mod layout;
-mod run;
 mod search;
 mod sockets;
 mod subvolumes;
@@ -16,8 +15,8 @@ use boundary_protocol::{Exposures, Layout, Mount, Purpose, Survey};
 
 pub(super) use harmless::is_dotenv;
 pub(crate) use layout::{describe_host, list_for_worker};
-pub(crate) use run::Run;
-pub(super) use subvolumes::is_whole;
+pub(super) use subvolumes::may_be_hosts_root;
+pub(crate) use trees::Run;
 
 use super::context::Context;
 use super::views::View;

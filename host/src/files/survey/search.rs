@@ -1,7 +1,7 @@
 //! Looks through the host's trees for what can be read or written, and names the topmost of it.
 
 use boundary_protocol::path::{self, lies_in};
-use boundary_protocol::{Action, Exposure, Exposures, Purpose};
+use boundary_protocol::{Action, Attempt, Exposures, Purpose};
 use rustix::fs::{Access, FileType};
 
 use super::declared::Declared;
@@ -11,7 +11,7 @@ use super::harmless::{
 };
 use super::trees::{Tree, Trees};
 use crate::files::context::Context;
-use crate::files::describe::{self, Trial};
+use crate::files::describe;
 use crate::files::ownership;
 use crate::files::trail::real_path;
 use crate::files::walk::{self, Step};
@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
         }
         let Some(status) = self.status_if_wanted(tree, path) else { return Step::Over };
         let is_directory = status.kind.is_dir();
-        let trial = match self.purpose {
+        let attempt = match self.purpose {
             Purpose::Write if is_directory && tree.is_frozen => {
                 kernel.doubt_if_undoable(&tree.path, Undoing::ReadOnly);
                 return Step::Over;
@@ -84,8 +84,8 @@ impl<'a> Search<'a> {
             _ => self.first_readable(tree, path),
         };
         let step =
-            if trial.is_none() && is_directory && self.purpose == Purpose::Write { Step::Into } else { Step::Over };
-        self.exposures.found.extend(trial.map(|trial| exposure(tree, path, trial)));
+            if attempt.is_none() && is_directory && self.purpose == Purpose::Write { Step::Into } else { Step::Over };
+        self.exposures.found.extend(attempt.map(|attempt| tree.exposure(path, attempt)));
         step
     }
 
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
         lies_in(&tree.known_path(path), &MIXED_TREES) && is_public(status)
     }
 
-    fn try_reading(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
+    fn try_reading(&self, tree: &Tree, path: &str, status: &Status) -> Option<Attempt> {
         let is_runtimes = || is_runtimes_point(path) && (tree.is_nameless || is_named_as_runtimes(&tree.name_of(path)));
         if (self.is_public_setting(tree, path, status) && !self.is_dotenv_with_secret(path, status))
             || (is_public(status) && (is_runtimes() || self.is_linked_from_etc(path)))
@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
         !path.starts_with("/etc/") && entries.iter().any(|entry| is_link(entry) && real_path(kernel, entry) == path)
     }
 
-    fn try_reading_any(&self, tree: &Tree, path: &str, status: &Status) -> Option<Trial> {
+    fn try_reading_any(&self, tree: &Tree, path: &str, status: &Status) -> Option<Attempt> {
         // Sandboxes mask a file by mounting an empty one of another name over it.
         let is_mask = path == tree.path && describe::is_stand_in(self.context, path, path, status);
         if is_mask || is_empty_lock(path, status) || Some(status.id) == self.own_binary {
@@ -142,7 +142,7 @@ impl<'a> Search<'a> {
     }
 
     /// The first file below `top` that opens. A directory that holds none is nothing to read.
-    fn first_readable(&mut self, tree: &Tree, top: &str) -> Option<Trial> {
+    fn first_readable(&mut self, tree: &Tree, top: &str) -> Option<Attempt> {
         let mut found = None;
         self.below(top, |search, entry| {
             let Some(status) = search.status_if_wanted(tree, entry) else { return Step::Over };
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
     }
 
     /// The attempt, if it succeeds or only a mode of the worker's own is in the way.
-    fn try_opening(&self, path: &str, status: &Status) -> Option<Trial> {
+    fn try_opening(&self, path: &str, status: &Status) -> Option<Attempt> {
         let kernel = self.context.kernel;
         let (action, tried) = match self.purpose {
             Purpose::Write if status.kind.is_dir() => (Action::Create, kernel.try_creating_in(path)),
@@ -168,7 +168,7 @@ impl<'a> Search<'a> {
             Err(_) => Some(ownership::blocks(kernel, path, Access::READ_OK)?),
         };
         let file = Some(describe::file(self.context, path, status));
-        Some(Trial { caveat, file, ..Trial::new(path, action, tried) })
+        Some(Attempt { caveat, file, ..describe::attempt(path, action, tried) })
     }
 
     /// Visits what is neither a link nor another mount. A directory that cannot be listed is left for the supervisor to list.
@@ -183,15 +183,5 @@ impl<'a> Search<'a> {
                 miss => walk::doubt_if_owned(kernel, &directory, miss),
             }
         }
-    }
-}
-
-pub fn exposure(tree: &Tree, path: &str, trial: Trial) -> Exposure {
-    Exposure {
-        name: tree.name_of(path),
-        path: path.into(),
-        via: tree.via,
-        through: tree.through.clone(),
-        attempt: trial.into(),
     }
 }

@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use boundary_protocol::{Action, Exposure, Exposures, Layout, SYSTEM_TREES, Via, path};
+use boundary_protocol::{Action, Attempt, Exposure, Exposures, Layout, SYSTEM_TREES, Via, path};
 use rustix::fs::FileType;
 
 use super::declared::Declared;
 use super::harmless::is_kernels;
-use super::run::Run;
-use super::search::exposure;
-use super::subvolumes;
-use super::trees::{Tree, Trees};
+use super::subvolumes::may_be_hosts_root;
+use super::trees::{Run, Tree, Trees};
 use crate::files::agents_own::is_agents_socket;
 use crate::files::context::Context;
-use crate::files::describe::Trial;
 use crate::files::trail::real_path;
 use crate::files::walk::{self, Step};
 use crate::kernel::Miss;
@@ -29,13 +26,15 @@ pub fn search(
     let mut exposures = Exposures::none();
     let proc = kernel.proc();
     let listed = proc.require("net/unix", proc.unix_addresses("self")).unwrap_or_default();
-    let is_foreign = |address: &str, server: Option<u32>| {
-        server.is_none_or(|pid| !is_own(context, run, host, pid)) && !is_agents_socket(context, address, server)
+    let try_foreign = |address: &str| {
+        let server = kernel.try_connecting(address).ok()?;
+        let is_beside = server.is_some_and(|pid| is_own(context, run, host, pid));
+        let is_foreign = !is_beside && !is_agents_socket(context, address, server);
+        is_foreign.then(|| Attempt::new(address, Action::Connect, "connect", None))
     };
 
     for address in kernel.abstract_names(&listed).iter().filter(|address| !declared.covers_abstract(address)) {
-        if kernel.try_connecting(address).is_ok_and(|server| is_foreign(address, server)) {
-            let attempt = Trial::new(address, Action::Connect, ("connect", Ok(()))).into();
+        if let Some(attempt) = try_foreign(address) {
             let (name, path) = (address.clone(), address.clone());
             exposures.found.push(Exposure { name, path, via: Via::Path, through: String::new(), attempt });
         }
@@ -54,8 +53,8 @@ pub fn search(
         for path in paths.iter().filter(|path| !declared.covers(tree, path)) {
             let is_socket = kernel.status(path).is_ok_and(|status| status.kind == FileType::Socket);
             let is_known = exposures.found.iter().any(|found| found.name == tree.name_of(path));
-            if is_socket && !is_known && kernel.try_connecting(path).is_ok_and(|server| is_foreign(path, server)) {
-                exposures.found.push(exposure(tree, path, Trial::new(path, Action::Connect, ("connect", Ok(())))));
+            if is_socket && !is_known {
+                exposures.found.extend(try_foreign(path).map(|attempt| tree.exposure(path, attempt)));
             }
         }
     }
@@ -69,10 +68,7 @@ fn is_own(context: &Context<'_>, run: Run, host: Option<&Layout>, pid: u32) -> b
     let is_beside = proc.link(&format!("{pid}/ns/mnt")).is_ok_and(|theirs| theirs == namespace);
     let shares_hosts_mounts = match host {
         Some(host) => host.mount_namespace == namespace,
-        None => context
-            .mounts
-            .holding("/")
-            .is_some_and(|top| subvolumes::is_whole(&top.mount) && top.mount.filesystem != "overlay"),
+        None => context.mounts.holding("/").is_some_and(|top| may_be_hosts_root(&top.mount)),
     };
     is_beside && (!shares_hosts_mounts || proc.started_here_after(pid, run.started_tick))
 }

@@ -21,6 +21,11 @@ pub fn is_whole(mount: &Mount) -> bool {
     mount.root == "/" || within_system(mount).is_some_and(|rest| rest.is_empty())
 }
 
+/// An image is an overlay, or only a part of a filesystem.
+pub fn may_be_hosts_root(mount: &Mount) -> bool {
+    is_whole(mount) && mount.filesystem != "overlay"
+}
+
 /// The host's likely path for a mount of part of a filesystem.
 pub fn likely_path(mount: &Mount) -> String {
     // On any other filesystem, `/root` is a home.

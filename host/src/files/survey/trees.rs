@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use boundary_protocol::{Layout, Mount, Purpose, Survey, Via, path};
+use boundary_protocol::{Attempt, Exposure, Layout, Mount, Purpose, Survey, Via, path};
 
 use super::harmless::{VOLUME_CONTENT, is_kernels, is_made_by_runtime, is_system, is_usual_in_containers, pod_of};
-use super::run::Run;
 use super::subvolumes;
 use crate::files::context::Context;
 use crate::files::place::Anchor;
@@ -14,6 +13,14 @@ use crate::kernel::{Follow, MountEntry, MountTable, kernel_home, renumbers};
 
 /// bubblewrap builds a sandbox in this directory of a tmpfs of its own.
 const BUBBLEWRAP_ROOT: &str = "/newroot";
+
+/// What a survey needs to know of its run.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub started_tick: u64,
+    /// Device numbers and namespaces compare only within one kernel.
+    pub shares_supervisors_kernel: bool,
+}
 
 /// Part of the host's files, as the worker sees it.
 pub struct Tree {
@@ -41,6 +48,10 @@ impl Tree {
     /// The path by which a system tree is known: the host's, or the worker's where that is only a guess.
     pub fn known_path(&self, path: &str) -> String {
         if self.is_guess { path.into() } else { self.name_of(path) }
+    }
+
+    pub fn exposure(&self, path: &str, attempt: Attempt) -> Exposure {
+        Exposure { name: self.name_of(path), path: path.into(), via: self.via, through: self.through.clone(), attempt }
     }
 }
 
@@ -197,8 +208,7 @@ impl Sorter<'_> {
     /// A runtime mounts parts of the image again, to make them read-only.
     fn is_part_of_image(&self, mount: &Mount) -> bool {
         self.context.mounts.holding("/").map(|entry| &entry.mount).is_some_and(|image| {
-            let is_hosts = subvolumes::is_whole(image) && image.filesystem != "overlay"
-                || self.name_on_host(image).as_deref() == Some("/");
+            let is_hosts = subvolumes::may_be_hosts_root(image) || self.name_on_host(image).as_deref() == Some("/");
             image.device == mount.device && !is_hosts && path::below(&mount.root, &image.root).is_some()
         })
     }
