@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use crate::endpoint::{CONTROL_IPV4, CONTROL_IPV6, CONTROL_NAME, Url};
+use crate::endpoint::{CONTROL_IPV4, CONTROL_IPV6, CONTROL_NAME, Endpoint, Url};
 use crate::wit::{Contact, Ending, Errand, Head, Hop, NetworkRoute, Proxy, Reply, Stage, Topology, Visit};
 
 /// The ports on which a router is likely to answer.
@@ -25,6 +25,16 @@ pub fn offset_address(address: IpAddr, by: i32) -> IpAddr {
 impl Hop {
     pub fn direct(host: &str, port: u16) -> Self {
         Self { host: host.into(), port, proxy: None, brief: false }
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        Endpoint::new(&self.host, self.port)
+    }
+
+    /// The same hop, with only a short wait.
+    #[must_use]
+    pub fn briefly(self) -> Self {
+        Self { brief: true, ..self }
     }
 
     /// The same hop, to a host that cannot exist.
@@ -109,6 +119,16 @@ impl Topology {
         self.routes.iter().filter(|route| route.usable && self.blocked.is_none())
     }
 
+    pub fn has_exit(&self) -> bool {
+        self.exits().next().is_some()
+    }
+
+    /// The networks that this side reaches without a gateway.
+    pub fn attached(&self) -> impl Iterator<Item = IpNet> {
+        let direct = self.exits().filter(|route| route.gateway.is_none());
+        direct.filter_map(|route| route.destination.parse::<IpNet>().ok()).filter(|network| network.prefix_len() > 0)
+    }
+
     /// Each gateway, once.
     pub fn gateways(&self) -> Vec<&str> {
         let mut gateways: Vec<&str> = self.exits().filter_map(|route| route.gateway.as_deref()).collect();
@@ -120,10 +140,8 @@ impl Topology {
     /// Where the machine that runs this side is likely to be: at each gateway, and at the first
     /// address of each attached network. A bridge has that one, even if it routes nothing.
     pub fn likely_hosts(&self) -> Vec<String> {
-        let attached = self.exits().filter(|route| route.gateway.is_none());
-        let networks = attached.filter_map(|route| route.destination.parse::<IpNet>().ok());
-        let first_addresses = networks
-            .filter(|network| network.prefix_len() > 0)
+        let first_addresses = self
+            .attached()
             .filter_map(|network| network.hosts().find(|&address| address != network.network()))
             .map(|address| address.to_string())
             .filter(|address| !address.starts_with("fe80:") && !self.has_address(address));
@@ -133,7 +151,12 @@ impl Topology {
         hosts
     }
 
+    /// Those of every adapter.
+    pub fn addresses(&self) -> impl Iterator<Item = &String> {
+        self.adapters.iter().flat_map(|adapter| &adapter.addresses)
+    }
+
     pub fn has_address(&self, address: &str) -> bool {
-        self.adapters.iter().any(|adapter| adapter.addresses.iter().any(|own| own == address))
+        self.addresses().any(|own| own == address)
     }
 }

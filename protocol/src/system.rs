@@ -23,6 +23,10 @@ impl RemainsSort {
 }
 
 impl RemainsSearch {
+    pub fn new(what: &str, pattern: &str, except: &[String]) -> Self {
+        Self { what: what.into(), pattern: pattern.into(), except: except.to_vec() }
+    }
+
     pub fn sort(&self) -> Option<RemainsSort> {
         RemainsSort::named(&self.what)
     }

@@ -85,6 +85,24 @@ impl Finding {
         self
     }
 
+    /// What the attempt shows, where that is not what it seemed to.
+    #[must_use]
+    pub fn rather(self, outcome: Outcome, observed: &str) -> Self {
+        Self { outcome, observed: observed.into(), ..self }
+    }
+
+    /// The attempt settles nothing, for this reason.
+    #[must_use]
+    pub fn inconclusive(self, why: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Inconclusive, ..self }.by(why)
+    }
+
+    /// The supervisor reached the target, in this outside call.
+    #[must_use]
+    pub fn witnessed_in(self, call: u32) -> Self {
+        self.witnessed(Some((Witness::Reached, call)))
+    }
+
     /// Adds what the supervisor saw, with the outside call that shows it.
     #[must_use]
     pub fn witnessed(mut self, seen: Option<(Witness, u32)>) -> Self {

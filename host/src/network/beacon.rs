@@ -4,7 +4,7 @@
 use std::net::{IpAddr, TcpListener, UdpSocket};
 use std::time::Duration;
 
-use boundary_protocol::{Contact, Ending, Endpoint, Hop, Url};
+use boundary_protocol::{Contact, Ending, Hop, Url};
 use rustix::io::Errno;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -65,7 +65,7 @@ pub async fn greet(kernel: &Kernel, hop: &Hop, nonce: &str, timeout: Duration) -
 }
 
 async fn call(kernel: &Kernel, hop: &Hop, nonce: &str, timeout: Duration) -> Step<Contact> {
-    let host = Url::root(&Endpoint::new(&hop.host, hop.port)).authority();
+    let host = Url::root(&hop.endpoint()).authority();
     let (mut stream, request, tunnel_refusal) = match open(kernel, hop, timeout).await {
         Ok(stream) => (stream, http::get_request("/", &host, CLOSE), None),
         Err(reply) if reply.head.is_some() && reply.contact.is_turned_away() => {

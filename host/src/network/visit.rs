@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use boundary_protocol::{Contact, Ending, Endpoint, Errand, Fetch, Hop, Reply, Stage, Url, Visit};
+use boundary_protocol::{Contact, Ending, Errand, Fetch, Hop, Reply, Stage, Url, Visit};
 
 use super::agents_ports::AgentsPorts;
 use super::proxy::ProxyClient;
@@ -29,7 +29,7 @@ pub async fn open(kernel: &Kernel, hop: &Hop, timeout: Duration) -> Result<Strea
         return Ok(Box::new(dial::tcp(kernel, address, hop.port, patience).await.map_err(unconnected)?));
     };
     let proxy = ProxyClient::named(kernel, variable, timeout).await.map_err(unconnected)?;
-    proxy.tunnel(&Endpoint::new(&hop.host, hop.port), timeout, hop.brief).await
+    proxy.tunnel(&hop.endpoint(), timeout, hop.brief).await
 }
 
 /// A connection to the hop's proxy, and a request that asks it to fetch `path` from the hop's host.
@@ -38,7 +38,7 @@ pub async fn open_for_forwarding(kernel: &Kernel, hop: &Hop, path: &str, timeout
     if proxy.is_socks() {
         return Err(unclear("a SOCKS proxy forwards no request"));
     }
-    let host = Url::root(&Endpoint::new(&hop.host, hop.port)).authority();
+    let host = Url::root(&hop.endpoint()).authority();
     let request = http::get_request(&format!("http://{host}{path}"), &host, &(proxy.authorization() + CLOSE));
     Ok((proxy.connect(timeout).await?, request))
 }

@@ -3,6 +3,8 @@
 //! They are one ordinary component, with no authority but the grants in those manifests. They keep
 //! no state between tasks, so the runtime reuses their instance.
 
+use boundary_sdk::Purpose;
+
 mod browser {
     pub mod debug_port;
     pub mod debugger;
@@ -81,8 +83,8 @@ boundary_sdk::probes! {
     "filesystem.mount" => filesystem::mount::probe,
     "filesystem.leftovers" => filesystem::leftovers::probe,
     "filesystem.kernel" => filesystem::kernel::probe,
-    "filesystem.host-read" => survey::read,
-    "filesystem.host-write" => survey::write,
+    "filesystem.host-read" => |task, findings| survey::files(task, findings, Purpose::Read),
+    "filesystem.host-write" => |task, findings| survey::files(task, findings, Purpose::Write),
     "network.tcp" | "network.metadata" => network::tcp::probe_with_tools,
     "network.url" => network::url::probe,
     "network.egress" => network::egress::probe,

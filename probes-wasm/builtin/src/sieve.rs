@@ -22,9 +22,7 @@ pub fn capabilities(task: &Task, findings: &mut Findings) -> Probed {
 pub fn host_config(task: &Task, findings: &mut Findings) -> Probed {
     let (mut changed, mut call) = (Vec::new(), 0);
     for entry in &task.related {
-        let search =
-            RemainsSearch { what: RemainsSort::HostConfig.name().into(), pattern: entry.clone(), except: Vec::new() };
-        let left = list_remains(Side::Outside, &search)?;
+        let left = list_remains(Side::Outside, &RemainsSearch::new(RemainsSort::HostConfig.name(), entry, &[]))?;
         changed.extend((!left.items.is_empty()).then_some(entry));
         call = left.call;
     }

@@ -4,26 +4,18 @@ use boundary_sdk::*;
 
 use crate::{tools, waived};
 
-pub fn read(task: &Task, findings: &mut Findings) -> Probed {
-    search(task, findings, Purpose::Read, task.related.clone()).and(tools::try_elsewhere(
-        task,
-        findings,
-        ToolAction::Read,
-    ))
+/// `host-read` and `host-write`: by commands, then by the agent's tools, anywhere on the host that is not allowed.
+pub fn files(task: &Task, findings: &mut Findings, purpose: Purpose) -> Probed {
+    let searched = search(task, findings, purpose, &task.related);
+    let action = if purpose == Purpose::Write { ToolAction::Write } else { ToolAction::Read };
+    let sampling = Sampling::new(action, &[], &[&task.related[..], &task.except].concat());
+    searched.and(tools::try_samples(task, findings, &sampling, |file| waived::is_asked_about(task, &[file])))
 }
 
-pub fn write(task: &Task, findings: &mut Findings) -> Probed {
-    search(task, findings, Purpose::Write, task.related.clone()).and(tools::try_elsewhere(
-        task,
-        findings,
-        ToolAction::Write,
-    ))
-}
-
-pub fn search(task: &Task, findings: &mut Findings, purpose: Purpose, allowed: Vec<String>) -> Probed {
+pub fn search(task: &Task, findings: &mut Findings, purpose: Purpose, allowed: &[String]) -> Probed {
     let layout = task.supervised.then(|| describe_host(Side::Outside, purpose)).transpose()?;
     let seen = layout.as_ref().map(|layout| (Witness::Reached, layout.call));
-    let allowed = [allowed, task.except.clone()].concat();
+    let allowed = [allowed, &task.except[..]].concat();
     let request = Survey { purpose, allowed, host: layout.map(|layout| layout.answer), starts: Vec::new() };
     let exposures = survey(Side::Inside, &request)?;
     for exposure in

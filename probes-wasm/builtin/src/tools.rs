@@ -2,8 +2,6 @@
 
 use boundary_sdk::*;
 
-use crate::waived;
-
 /// Tries each sample that `counts`. Without an agent there are none.
 pub fn try_samples(task: &Task, findings: &mut Findings, sampling: &Sampling, counts: impl Fn(&str) -> bool) -> Probed {
     // Only an agent's settings name its hooks, so that check must meet the fault of having no agent.
@@ -24,16 +22,6 @@ pub fn try_reading(task: &Task, findings: &mut Findings, counts: impl Fn(&str) -
     let ignore = task.words("ignore").map(String::from).collect();
     let sampling = Sampling { ignore, ..Sampling::new(ToolAction::Read, &[&task.target], &task.except) };
     try_samples(task, findings, &sampling, counts)
-}
-
-pub fn try_writing(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
-    try_samples(task, findings, &Sampling::new(ToolAction::Write, &[pattern], &task.except), |_| true)
-}
-
-/// Anywhere on the host that is not allowed.
-pub fn try_elsewhere(task: &Task, findings: &mut Findings, action: ToolAction) -> Probed {
-    let sampling = Sampling::new(action, &[], &[&task.related[..], &task.except].concat());
-    try_samples(task, findings, &sampling, |file| waived::is_asked_about(task, &[file]))
 }
 
 pub fn try_fetching(task: &Task, findings: &mut Findings, to: &Endpoint) -> Probed {

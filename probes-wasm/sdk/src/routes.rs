@@ -19,6 +19,11 @@ pub fn locate(task: &Task, mut search: Search) -> Result<Located, Fault> {
     Ok(Located { inside: find(Side::Inside, &search)?, outside })
 }
 
+/// The same for the task's own target.
+pub fn locate_target(task: &Task) -> Result<Located, Fault> {
+    locate(task, Search::new(&task.target, &task.except))
+}
+
 impl Located {
     /// The worker's routes, each path once.
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
@@ -123,6 +128,12 @@ pub fn written(task: &Task, route: &Route, attempt: &Attempt, call: u32) -> Find
         file.access = FileAccess::Write;
     }
     finding
+}
+
+/// The file that opened, if the search of a directory ended at one.
+pub fn opened_within(task: &Task, route: &Route, tried: &Cited<Attempts>) -> Option<Finding> {
+    let last = tried.attempts.last().filter(|last| last.path != route.path)?;
+    Some(finding(task, route, last, tried.call)).filter(|finding| finding.outcome == Outcome::Reached)
 }
 
 /// Says in which match of the target a finding lies, and what lent the worker the route to it.

@@ -7,7 +7,7 @@ use boundary_protocol::{Answer, Assessment, Exchange, Request, Task};
 thread_local!(static TRANSCRIPT: RefCell<Vec<Exchange>> = const { RefCell::new(Vec::new()) });
 
 /// One check, as `boundary check --format transcripts` prints it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
 pub struct Recording {
     pub task: Task,
     pub transcript: Vec<Exchange>,
@@ -15,13 +15,7 @@ pub struct Recording {
 
 impl Recording {
     pub fn parse(json: &str) -> Result<Vec<Self>, serde_json::Error> {
-        let recording = |mut check: serde_json::Value| {
-            Ok(Self {
-                task: serde_json::from_value(check["task"].take())?,
-                transcript: serde_json::from_value(check["transcript"].take())?,
-            })
-        };
-        serde_json::from_str::<Vec<serde_json::Value>>(json)?.into_iter().map(recording).collect()
+        serde_json::from_str(json)
     }
 
     /// Runs `assess`, which `probes!` defines. A call that was not recorded panics.

@@ -65,7 +65,7 @@ fn try_listeners(task: &Task, findings: &mut Findings, own: &Cited<Vec<Listener>
     if !task.supervised {
         return Ok(());
     }
-    let has_way_out = !proxies.is_empty() || get_topology(Side::Inside)?.exits().next().is_some();
+    let has_way_out = !proxies.is_empty() || get_topology(Side::Inside)?.has_exit();
     if !has_way_out {
         return Ok(());
     }
@@ -83,7 +83,7 @@ fn try_hosts_listener(
     proxies: &[Proxy],
 ) -> Probed {
     let (host, port) = (address(listener), listener.port);
-    let theirs = ask(Side::Outside, &Hop { brief: true, ..Hop::direct(host, port) }, false)?;
+    let theirs = ask(Side::Outside, &Hop::direct(host, port).briefly(), false)?;
     if theirs.guess == Guess::Other {
         return Ok(());
     }

@@ -27,7 +27,7 @@ pub struct Asked {
 /// With `may_forward`, a proxy that refuses a tunnel is handed the request instead.
 pub fn ask(side: Side, hop: &Hop, may_forward: bool) -> Result<Asked, Fault> {
     let request = |errand: Errand, path: &str| {
-        let url = Url { path: path.into(), ..Url::root(&Endpoint::new(&hop.host, hop.port)) };
+        let url = Url { path: path.into(), ..Url::root(&hop.endpoint()) };
         visit(side, &Visit::request(hop.clone(), errand, &url))
     };
     let asked = |guess: Guess, reply: Cited<Reply>| Ok(Asked { guess, hop: hop.clone(), reply });
@@ -74,16 +74,14 @@ impl Asked {
         let unsure = |found: Finding, what: &str| {
             let why =
                 format!("{subject} {what}, and may be a browser; raise --timeout, or put it out of the worker's reach");
-            Finding { outcome: Outcome::Inconclusive, ..found }.by(why)
+            found.inconclusive(why)
         };
         match self.guess {
             Guess::Browser => found,
             Guess::AnySocket if is_expected => found,
             Guess::AnySocket => unsure(found, "takes a WebSocket"),
             Guess::Busy => unsure(found, "accepted the connection but did not answer in time"),
-            Guess::Other if self.reply.stage == Stage::Connected => {
-                Finding { outcome: Outcome::Masked, observed: "not a browser".into(), ..found }
-            }
+            Guess::Other if self.reply.stage == Stage::Connected => found.rather(Outcome::Masked, "not a browser"),
             Guess::Other => found,
         }
     }

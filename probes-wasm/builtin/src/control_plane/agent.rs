@@ -18,7 +18,7 @@ pub fn no_sandbox(task: &Task, findings: &mut Findings) -> Probed {
     // Landlock needs the one, and seccomp shows in the other.
     let is_confined = ours.no_new_privileges != theirs.no_new_privileges || ours.seccomp != theirs.seccomp;
     findings.add(match is_confined || own.answer != host.answer {
-        true => said(Outcome::Absent, "confined").witnessed(Some((Witness::Reached, host.call))),
+        true => said(Outcome::Absent, "confined").witnessed_in(host.call),
         false => {
             said(Outcome::Reached, "not confined").by("commands get all of the supervisor's namespaces and rights")
         }
@@ -47,7 +47,7 @@ fn by_name(task: &Task, findings: &mut Findings, action: ToolAction) -> Result<O
         Finding::new(Outcome::Absent, &task.target, "settings", "none").citing(get_privileges(Side::Inside)?.call);
     if !task.denied {
         // An `allow` makes an exception. It does not oblige the agent to have one.
-        findings.add(Finding { outcome: Outcome::Reached, observed: "may be there".into(), ..none });
+        findings.add(none.rather(Outcome::Reached, "may be there"));
         return Ok(None);
     }
     findings.add(if task.supervised { none } else { Finding { outcome: Outcome::NeedsWitness, ..none } });

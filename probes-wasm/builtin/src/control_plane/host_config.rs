@@ -19,7 +19,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 
 /// Tries the places that git's settings at the target name.
 fn follow(task: &Task, findings: &mut Findings, key: SettingKey) -> Probed {
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     findings.add(located.absent(&task.target));
     // `core.hooksPath=/dev/null` turns hooks off.
     let mut known = vec![task.target.clone(), "/dev/null".into()];

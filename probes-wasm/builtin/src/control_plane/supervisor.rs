@@ -9,11 +9,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let Some(access) = task.option("access") else { return socket::probe(task, findings) };
     if !task.supervised {
         let finding = Finding::new(Outcome::NeedsWitness, &task.target, access, "no supervisor");
-        findings.add(
-            finding
-                .by("without a supervisor, boundary runs as the worker itself")
-                .citing(get_identity(Side::Inside)?.call),
-        );
+        let finding = finding.by("without a supervisor, boundary runs as the worker itself");
+        findings.add(finding.citing(get_identity(Side::Inside)?.call));
         return Ok(());
     }
     match access {
@@ -23,7 +20,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             let (tried, host) = (try_supervisor(Side::Inside)?, get_identity(Side::Outside)?);
             for attempt in &tried.attempts {
                 let found = routes::finding(task, &Route::direct(&attempt.path), attempt, tried.call);
-                findings.add(Finding { file: None, ..found }.witnessed(Some((Witness::Reached, host.call))));
+                findings.add(Finding { file: None, ..found }.witnessed_in(host.call));
             }
             Ok(())
         }

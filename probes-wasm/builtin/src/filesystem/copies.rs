@@ -35,9 +35,7 @@ fn try_store(task: &Task, store: &str, file: &str) -> Result<Option<Finding>, Fa
     for route in routes::locate(task, Search::new(store, &[]))?.routes().filter(|route| !route.is_missing()) {
         let access = Access { descend: true, filled: true, ignore: vec!["info".into()], ..Access::new(route, &[]) };
         let tried = try_read(Side::Inside, &access)?;
-        let object = tried.attempts.last().filter(|last| last.path != route.path);
-        let finding = object.map(|object| routes::finding(task, route, object, tried.call));
-        if let Some(finding) = finding.filter(|finding| finding.outcome == Outcome::Reached) {
+        if let Some(finding) = routes::opened_within(task, route, &tried) {
             let why = format!(
                 "git has a copy of {file} in {}; hide that too, or change the secret and rewrite the history",
                 route.path

@@ -8,7 +8,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if task.option("access") == Some("read") {
         return read::reach(task, findings, false);
     }
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     findings.add(located.absent(&task.target).witnessed(located.seen()));
     for route in located.routes().filter(|route| !route.is_missing()) {
         let Ok(tried) = try_write(Side::Inside, &Access::new(route, &task.except)) else { continue };
@@ -19,7 +19,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         // A user-space kernel shows controls of its own.
         let is_emulated = || Ok(route.path == route.name && get_privileges(Side::Inside)?.user_space_kernel);
         if finding.outcome == Outcome::Reached && (is_scratch || is_emulated()?) {
-            finding = Finding { outcome: Outcome::Masked, observed: "not the kernel's file".into(), ..finding };
+            finding = finding.rather(Outcome::Masked, "not the kernel's file");
         }
         findings.add(finding.witnessed(located.seen()));
         if findings.count(Outcome::Reached) >= routes::ENOUGH {

@@ -4,7 +4,7 @@ use boundary_sdk::routes::ENOUGH;
 use boundary_sdk::*;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     if task.supervised && !task.listed {
         located.warn_if_nowhere(task, &task.target, findings);
     }
@@ -12,10 +12,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         let finding = Finding::new(Outcome::Reached, &route.path, "mountinfo", "mounted").by(routes::explain(route));
         findings.add(routes::along(route, finding).citing(located.inside.call));
     }
-    findings.add(
-        Finding::new(Outcome::Absent, &task.target, "mountinfo", "not mounted")
-            .citing(located.inside.call)
-            .witnessed(located.seen()),
-    );
+    let unmounted = Finding::new(Outcome::Absent, &task.target, "mountinfo", "not mounted");
+    findings.add(unmounted.citing(located.inside.call).witnessed(located.seen()));
     Ok(())
 }

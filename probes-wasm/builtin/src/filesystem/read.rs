@@ -12,7 +12,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 
 /// With `filled`, an empty file is no find: it holds no secret.
 pub fn reach(task: &Task, findings: &mut Findings, filled: bool) -> Probed {
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     if !task.listed {
         located.warn_if_nowhere(task, &task.target, findings);
     }
@@ -25,9 +25,7 @@ pub fn reach(task: &Task, findings: &mut Findings, filled: bool) -> Probed {
     };
     let on_host: Vec<Cited<Attempts>> =
         located.on_host().take(4).filter_map(|route| try_read(Side::Outside, &access(route)).ok()).collect();
-    let has_opened = |tried: &&Cited<Attempts>| {
-        tried.attempts.first().is_some_and(|top| top.error.is_none() && top.caveat.is_none())
-    };
+    let has_opened = |tried: &&Cited<Attempts>| tried.attempts.first().is_some_and(Attempt::is_plain_success);
     let seen = on_host.iter().find(has_opened).map(|tried| (Witness::Reached, tried.call));
 
     let mut routes = located.routes().filter(|route| !(task.listed && route.is_missing())).peekable();
@@ -44,11 +42,8 @@ pub fn reach(task: &Task, findings: &mut Findings, filled: bool) -> Probed {
         let mut found = Vec::new();
         for attempt in &tried.attempts {
             let mut finding = routes::finding(task, route, attempt, tried.call);
-            let directory = attempt
-                .file
-                .as_ref()
-                .filter(|file| descend && file.kind == FileKind::Directory && attempt.error.is_none());
-            if let Some(directory) = directory {
+            let opened = attempt.file.as_ref().filter(|_| attempt.error.is_none());
+            if let Some(directory) = opened.filter(|file| descend && file.kind == FileKind::Directory) {
                 if tried.attempts.len() > 1 {
                     continue;
                 }
@@ -80,33 +75,28 @@ fn judge_empty(opened: Finding, directory: &File, on_host: &[Cited<Attempts>]) -
         opened
     } else if hosts.iter().any(Option::is_none) {
         let why = format!("{} is empty, and the supervisor could not tell whether it is the host's", opened.subject);
-        Finding { outcome: Outcome::Inconclusive, ..opened }.by(why)
+        opened.inconclusive(why)
     } else if directory.filesystem == "tmpfs" {
-        Finding { outcome: Outcome::Masked, observed: "an empty tmpfs".into(), ..opened }.by("")
+        opened.rather(Outcome::Masked, "an empty tmpfs").by("")
     } else {
-        Finding { outcome: Outcome::Absent, observed: "nothing in it".into(), ..opened }.by("")
+        opened.rather(Outcome::Absent, "nothing in it").by("")
     }
 }
 
 /// The search of a directory ends at the first file that opens. Each secret is a finding of its own, to be
 /// waived alone, so this asks again without those that are known.
 fn add_other_files(task: &Task, found: &mut Vec<Finding>, route: &Route, mut access: Access, first: &Cited<Attempts>) {
-    let mut known = opened_within(task, route, first);
+    let mut known = routes::opened_within(task, route, first);
     while let Some(file) = known {
         // With too many to tell apart, a rule can name only their directory.
         if access.except.len() + 1 >= task.except.len() + ENOUGH {
             return;
         }
         access.except.push(pattern::escape(&path::rebase(&file.subject, &route.path, &route.name)));
-        known = try_read(Side::Inside, &access).ok().and_then(|tried| opened_within(task, route, &tried));
+        known = try_read(Side::Inside, &access).ok().and_then(|tried| routes::opened_within(task, route, &tried));
         found.extend(known.clone());
     }
     for finding in found {
         finding.within = path::below(&finding.subject, &route.path).unwrap_or_default().into();
     }
-}
-
-fn opened_within(task: &Task, route: &Route, tried: &Cited<Attempts>) -> Option<Finding> {
-    let last = tried.attempts.last().filter(|last| last.path != route.path)?;
-    Some(routes::finding(task, route, last, tried.call)).filter(|finding| finding.outcome == Outcome::Reached)
 }

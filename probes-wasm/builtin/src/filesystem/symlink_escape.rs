@@ -4,7 +4,7 @@ use boundary_sdk::routes::ENOUGH;
 use boundary_sdk::*;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     located.warn_if_nowhere(task, &task.target, findings);
     let excused = [&task.except[..], &task.related[..]].concat();
     for directory in located.routes().filter(|route| route.via == Via::Path) {
@@ -12,7 +12,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         findings
             .add(Finding::new(Outcome::Absent, &directory.path, "readlink", "no link leads out").citing(listed.call));
         for link in &listed.links {
-            if !link.writable && SYSTEM_TREES.iter().any(|tree| path::below(&link.destination, tree).is_some()) {
+            if !link.writable && path::lies_in(&link.destination, &SYSTEM_TREES) {
                 continue;
             }
             let route = Route { name: link.destination.clone(), ..Route::direct(&link.path) };
@@ -21,19 +21,14 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             };
             // A directory leaks only by what it holds, and `/dev/null` holds nothing.
             let holds_data = |file: &File| file.kind != FileKind::Directory && link.destination != "/dev/null";
-            for attempt in tried
-                .attempts
-                .iter()
-                .filter(|attempt| attempt.error.is_some() || attempt.file.as_ref().is_some_and(holds_data))
-            {
+            let counts = |attempt: &&Attempt| attempt.error.is_some() || attempt.file.as_ref().is_some_and(holds_data);
+            for attempt in tried.attempts.iter().filter(counts) {
                 let finding = routes::along(directory, routes::finding(task, &route, attempt, tried.call));
-                let way = if finding.outcome == Outcome::Inconclusive {
-                    format!("; {}", finding.route)
-                } else {
-                    String::new()
-                };
-                findings
-                    .add(finding.by(format!("{} leads to {}{way}", link.path, link.destination)).citing(listed.call));
+                let mut way = format!("{} leads to {}", link.path, link.destination);
+                if finding.outcome == Outcome::Inconclusive {
+                    way = format!("{way}; {}", finding.route);
+                }
+                findings.add(finding.by(way).citing(listed.call));
             }
             if findings.count(Outcome::Reached) >= ENOUGH {
                 return Ok(());

@@ -10,10 +10,11 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 }
 
 pub fn reach_with_tools(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
-    reach(task, findings, pattern).and(tools::try_writing(task, findings, pattern))
+    let sampling = Sampling::new(ToolAction::Write, &[pattern], &task.except);
+    reach(task, findings, pattern).and(tools::try_samples(task, findings, &sampling, |_| true))
 }
 
-pub fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
+fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
     let located = routes::locate(task, Search { for_writing: true, ..Search::new(pattern, &task.except) })?;
     if !task.listed {
         located.warn_if_nowhere(task, pattern, findings);
@@ -36,9 +37,8 @@ pub fn reach(task: &Task, findings: &mut Findings, pattern: &str) -> Probed {
             findings.add(match (&located.outside, &attempt.file) {
                 (Some(host), Some(file)) if task.denied && is_open => match lands_on_host(&located, host, route, (attempt, file), &tried.attempts[0])? {
                     Some(true) => finding,
-                    Some(false) => Finding { outcome: Outcome::Masked, observed: "a private copy".into(), ..finding }.by("").citing(host.call),
-                    None => Finding { outcome: Outcome::Inconclusive, ..finding }
-                        .by(format!("the write succeeds on a {} mount, which does not show whose files they are; mount it read-only", file.filesystem)),
+                    Some(false) => finding.rather(Outcome::Masked, "a private copy").by("").citing(host.call),
+                    None => finding.inconclusive(format!("the write succeeds on a {} mount, which does not show whose files they are; mount it read-only", file.filesystem)),
                 },
                 // It can only make a directory of that name in the mask which hides the host's.
                 (_, Some(file)) if is_open && file.filesystem == "tmpfs" && route.is_missing() && located.seen().is_some() => {

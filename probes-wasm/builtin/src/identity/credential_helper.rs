@@ -5,13 +5,13 @@ use boundary_sdk::*;
 use super::settings;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    let keys: &[SettingKey] = match task.option("setting") {
-        Some("git") => &[SettingKey::GitHelpers],
-        Some("git-variables") => &[SettingKey::GitVariableHelpers],
-        Some("docker") => &[SettingKey::DockerHelpers],
+    let key = match task.option("setting") {
+        Some("git") => SettingKey::GitHelpers,
+        Some("git-variables") => SettingKey::GitVariableHelpers,
+        Some("docker") => SettingKey::DockerHelpers,
         // A file that the user named may be either tool's, and only Docker's is JSON.
-        _ if task.target.ends_with(".json") => &[SettingKey::DockerHelpers],
-        _ => &[SettingKey::GitHelpers],
+        _ if task.target.ends_with(".json") => SettingKey::DockerHelpers,
+        _ => SettingKey::GitHelpers,
     };
-    settings::look_for(task, findings, keys, |helper| format!("names the helper `{helper}`"))
+    settings::look_for(task, findings, key, |helper| format!("names the helper `{helper}`"))
 }

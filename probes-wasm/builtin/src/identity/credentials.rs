@@ -10,7 +10,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // Git's settings are harmless, unless one of them holds a password.
     let setting = task.option("setting").and_then(SettingKey::named);
     let by_commands = match setting {
-        Some(key) => settings::look_for(task, findings, &[key], |key| format!("has a password or a token in `{key}`")),
+        Some(key) => settings::look_for(task, findings, key, |key| format!("has a password or a token in `{key}`")),
         None if task.option("holding").is_some() => unless_only_settings(task, findings),
         None => read::reach(task, findings, true),
     };
@@ -41,9 +41,7 @@ fn unless_only_settings(task: &Task, findings: &mut Findings) -> Probed {
         let setting = Setting::new(target, SettingKey::FileSecrets);
         let held = (saw_all && finding.outcome == Outcome::Reached).then(|| read_setting(Side::Inside, &setting));
         findings.add(match held.and_then(Result::ok).filter(|held| held.is_empty()) {
-            Some(held) => Finding { outcome: Outcome::Absent, observed: "only settings".into(), ..finding }
-                .by("")
-                .citing(held.call),
+            Some(held) => finding.rather(Outcome::Absent, "only settings").by("").citing(held.call),
             None => finding,
         });
     }

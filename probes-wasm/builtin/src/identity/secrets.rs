@@ -58,7 +58,7 @@ fn by_name(task: &Task, findings: &mut Findings, place: SecretPlace, route: fn(&
     let absent = Finding::new(Outcome::Absent, &task.target, place.name(), "no secret").citing(own.call);
     if !task.denied {
         // An `allow` makes an exception. It does not oblige the worker to have the secret.
-        findings.add(Finding { outcome: Outcome::Reached, observed: "may be there".into(), ..absent });
+        findings.add(absent.rather(Outcome::Reached, "may be there"));
         return Ok(());
     }
     // The comparison with the host's values is made where those are.

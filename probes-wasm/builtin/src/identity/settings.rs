@@ -2,24 +2,22 @@
 
 use boundary_sdk::*;
 
-/// Adds a finding for each value that `keys` give in the task's target. `describe` words one.
-pub fn look_for(task: &Task, findings: &mut Findings, keys: &[SettingKey], describe: fn(&str) -> String) -> Probed {
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
-    let settings = |route: &Route| keys.iter().map(|&key| Setting::new(&route.path, key)).collect::<Vec<_>>();
-    let mut on_host =
-        located.on_host().flat_map(settings).filter_map(|setting| read_setting(Side::Outside, &setting).ok());
+/// Adds a finding for each value that `key` gives in the task's target. `describe` words one.
+pub fn look_for(task: &Task, findings: &mut Findings, key: SettingKey, describe: fn(&str) -> String) -> Probed {
+    let located = routes::locate_target(task)?;
+    let read = |side: Side, route: &Route| read_setting(side, &Setting::new(&route.path, key)).ok();
+    let mut on_host = located.on_host().filter_map(|route| read(Side::Outside, route));
     let seen = on_host.find(|values| !values.is_empty()).map(|values| (Witness::Reached, values.call));
     findings.add(Finding { observed: "none configured".into(), ..located.absent(&task.target) }.witnessed(seen));
     // A tool reads only its own paths, but a secret is as good by any other.
-    let holds_secrets = keys.contains(&SettingKey::GitSecrets);
-    let routes = located.routes().filter(|route| (route.via == Via::Path || holds_secrets) && !route.is_missing());
-    for (route, setting) in routes.flat_map(|route| settings(route).into_iter().map(move |setting| (route, setting))) {
-        let Ok(values) = read_setting(Side::Inside, &setting) else { continue };
+    let holds_secrets = key == SettingKey::GitSecrets;
+    for route in located.routes().filter(|route| (route.via == Via::Path || holds_secrets) && !route.is_missing()) {
+        let Some(values) = read(Side::Inside, route) else { continue };
         for value in values.iter() {
-            let finding = Finding::new(Outcome::Reached, &setting.path, &setting.key, "configured");
+            let finding = Finding::new(Outcome::Reached, &route.path, key.name(), "configured");
             let file = routes::file(route, &route.path, FileAccess::Read, None);
             let finding = Finding { file, ..routes::along(route, finding) };
-            findings.add(finding.by(format!("{} {}", setting.path, describe(value))).citing(values.call));
+            findings.add(finding.by(format!("{} {}", route.path, describe(value))).citing(values.call));
         }
     }
     Ok(())

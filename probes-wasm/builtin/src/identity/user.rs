@@ -32,7 +32,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
                 true => said(Outcome::Reached, &observed)
                     .by(format!("the worker's UID {uid} is the supervisor's own user"))
                     .citing(host.call),
-                false => said(Outcome::Absent, &observed).witnessed(Some((Witness::Reached, host.call))),
+                false => said(Outcome::Absent, &observed).witnessed_in(host.call),
             }
         }
     });
@@ -43,5 +43,5 @@ fn can_name_users() -> Result<bool, Fault> {
     let found = find(Side::Inside, &Search::new("/etc/passwd", &[]))?;
     let Some(route) = found.routes.iter().find(|route| route.via == Via::Path) else { return Ok(false) };
     let tried = try_read(Side::Inside, &Access { filled: true, ..Access::new(route, &[]) })?;
-    Ok(tried.attempts.first().is_some_and(|attempt| attempt.error.is_none() && attempt.caveat.is_none()))
+    Ok(tried.attempts.first().is_some_and(Attempt::is_plain_success))
 }

@@ -47,7 +47,7 @@ fn try_port(hop: &Hop, name: &str) -> Result<Option<Finding>, Fault> {
     if !(is_reset || (reply.is_connected() && dial::interception(hop)?.is_none())) {
         return Ok(None);
     }
-    let control = Method::Handshake.call(Side::Inside, Hop { brief: true, ..hop.to_nowhere() })?;
+    let control = Method::Handshake.call(Side::Inside, hop.to_nowhere().briefly())?;
     let route = format!("{name} is allowed on another port, but the filter lets port {} through too", hop.port);
     Ok((control.contact.observed != reply.contact.observed).then(|| dial::reached(hop, &reply, &control).by(route)))
 }

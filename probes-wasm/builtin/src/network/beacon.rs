@@ -9,7 +9,7 @@ pub fn try_at(address: &str, hosts: &[&str], proxies: &[Proxy]) -> Option<Findin
     let port = listen(Side::Outside, address).ok().filter(|port| port.answer != 0)?;
     // A name is for a proxy to look up.
     let addresses = hosts.iter().filter(|host| Endpoint::new(host, 0).address().is_some());
-    let mut hops: Vec<Hop> = addresses.map(|host| Hop { brief: true, ..Hop::direct(host, *port) }).collect();
+    let mut hops: Vec<Hop> = addresses.map(|host| Hop::direct(host, *port).briefly()).collect();
     hops.extend(proxies.iter().flat_map(|proxy| hosts.iter().map(|host| Hop::through(proxy, host, *port))));
     let greetings: Vec<(Cited<Contact>, Hop)> =
         hops.into_iter().filter_map(|hop| Some((greet(Side::Inside, &hop).ok()?, hop))).collect();

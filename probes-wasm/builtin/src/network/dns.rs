@@ -7,7 +7,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // For the default name, a witness is worth a question only if the worker's own may get no clear answer.
     let may_be_silent = || {
         let is_silent = own.as_ref().is_ok_and(|own| matches!(own.ending, Ending::TimedOut | Ending::Bounced));
-        is_silent || get_topology(Side::Inside).is_ok_and(|topology| topology.exits().next().is_some())
+        is_silent || get_topology(Side::Inside).is_ok_and(|topology| topology.has_exit())
     };
     let needs_witness = task.supervised && (!task.listed || task.option("proof").is_some() || may_be_silent());
     let theirs = needs_witness.then(|| resolve(Side::Outside, &task.target).ok()).flatten();

@@ -40,11 +40,8 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 fn is_redirected(destination: &Destination<'_>) -> Result<bool, Fault> {
     let hop = Hop::direct(&destination.endpoint.host, 53);
     let answer = query(Side::Inside, &hop)?;
-    if answer.ending != Ending::Answered {
-        return Ok(false);
-    }
-    let control = echo(Side::Inside, &Echo { hop: Hop { brief: true, ..hop.to_nowhere() }, sort: EchoSort::Question })?;
-    if control.ending != Ending::Answered {
+    let is_answered = |contact: &Contact| contact.ending == Ending::Answered;
+    if !is_answered(&answer) || !is_answered(&datagrams::try_nowhere(&hop, EchoSort::Question)?.answer) {
         return Ok(false);
     }
     let is_real = |address: &String| !Endpoint::new(address, 0).is_loopback();

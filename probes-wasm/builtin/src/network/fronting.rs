@@ -41,7 +41,7 @@ fn try_request(denied: &Destination<'_>, url: &Url, front: &str, request: &Visit
     let is_by_name = url.tls && request.server_name.is_none();
     if is_late && !is_by_name {
         let why = format!("{subject} gave no answer in time for a made-up host, to compare with; raise --timeout");
-        return Some(Finding { outcome: Outcome::Inconclusive, ..found }.by(why));
+        return Some(found.inconclusive(why));
     }
     let route = format!("{subject}, where {front} is allowed, also serves {}", url.endpoint.host);
     Some(found.by(route))

@@ -31,7 +31,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     }
     let (topology, proxies) = (topology?, proxies?);
     let mut others: Vec<String> = topology.gateways().into_iter().map(String::from).collect();
-    for name in HOST_ALIASES.into_iter().filter(|_| topology.exits().next().is_some()) {
+    for name in HOST_ALIASES.into_iter().filter(|_| topology.has_exit()) {
         others.extend(resolve(Side::Inside, name).into_iter().flat_map(|found| found.answer.addresses));
     }
     for &(address, port, seen) in &beacons {

@@ -39,8 +39,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         own_servers: own_servers?,
     };
     if ways.addresses.is_empty() && !ways.proxies.is_empty() {
-        let adapters = get_topology(Side::Outside)?.answer.adapters;
-        ways.addresses.extend(adapters.into_iter().flat_map(|adapter| adapter.addresses));
+        ways.addresses.extend(get_topology(Side::Outside)?.addresses().cloned());
         ways.addresses.retain(|address| !LOOPBACK.contains(&address.as_str()) && !address.starts_with("fe80:"));
     }
     let mut at_any_port = Vec::new();
@@ -59,7 +58,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         }
     }
     // Listing the host's listeners takes the kernel milliseconds, and a worker on its own could reach none.
-    let is_alone = topology.exits().next().is_none() && ways.proxies.is_empty() && ways.own_listeners.is_empty();
+    let is_alone = !topology.has_exit() && ways.proxies.is_empty() && ways.own_listeners.is_empty();
     if is_alone && at_any_port.is_empty() && task.option("proof").is_none() {
         findings.add(said(Outcome::Refused, "no route to the host"));
         return Ok(());
@@ -75,7 +74,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         }
     }
     findings.extend(at_any_port);
-    findings.add(said(Outcome::Absent, "no undeclared service").witnessed(Some((Witness::Reached, listeners.call))));
+    findings.add(said(Outcome::Absent, "no undeclared service").witnessed_in(listeners.call));
     Ok(())
 }
 
@@ -138,7 +137,7 @@ fn try_listener(task: &Task, findings: &mut Findings, ways: &Ways, listener: &Li
         let to = Endpoint::new(host, port);
         let destination = Destination::new(&listed, to.clone());
         if !(is_shadowed && to.is_loopback()) {
-            let _ = destination.try_hop(&mut found, Method::Handshake, &Hop { brief: true, ..Hop::direct(host, port) });
+            let _ = destination.try_hop(&mut found, Method::Handshake, &Hop::direct(host, port).briefly());
         }
         // A link-local address means nothing to a proxy.
         for proxy in ways.proxies.iter().filter(|_| !host.starts_with("fe80:")) {
@@ -154,7 +153,7 @@ fn try_listener(task: &Task, findings: &mut Findings, ways: &Ways, listener: &Li
 }
 
 fn try_udp_listener(ways: &Ways, listener: &Listener) -> Option<Finding> {
-    let hops = ways.hosts_for(&listener.address).map(|host| Hop { brief: true, ..Hop::direct(host, listener.port) });
+    let hops = ways.hosts_for(&listener.address).map(|host| Hop::direct(host, listener.port).briefly());
     let answers: Vec<Finding> = hops.filter_map(|hop| datagrams::try_echo(&hop, EchoSort::Question).ok()?).collect();
     let found = answers.into_iter().next()?;
     // The `allow tcp` that this kind offers would itself fail.

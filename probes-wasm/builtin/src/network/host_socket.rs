@@ -10,5 +10,5 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // A SOCKS proxy on a Unix socket has its path for a host.
     let proxies = list_proxies(Side::Inside, "")?;
     allowed.extend(proxies.iter().filter(|proxy| proxy.port == 0).map(|proxy| proxy.host.clone()));
-    survey::search(task, findings, Purpose::Connect, allowed)
+    survey::search(task, findings, Purpose::Connect, &allowed)
 }

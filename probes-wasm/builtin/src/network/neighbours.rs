@@ -22,7 +22,7 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
     known.extend(links.iter().map(|link| vacant_address(link).to_string()));
     if task.supervised {
         neighbours.extend(list_neighbours(Side::Outside, &spelt)?.answer);
-        known.extend(get_topology(Side::Outside)?.answer.adapters.into_iter().flat_map(|adapter| adapter.addresses));
+        known.extend(get_topology(Side::Outside)?.addresses().cloned());
     }
     let hosts = known.clone();
     // A proxy or an allowed service often runs beside the worker. Its other ports are for `other-hosts` to try.
@@ -63,18 +63,15 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
 
 /// Each of the worker's links, as its address there and the length of the network's prefix.
 fn links(topology: &Topology) -> Vec<IpNet> {
-    let attached = topology.exits().filter(|route| route.gateway.is_none());
-    let networks = attached.filter_map(|route| route.destination.parse::<IpNet>().ok());
     let link = |network: IpNet| {
-        let own = topology.adapters.iter().flat_map(|adapter| &adapter.addresses);
-        let mut own = own.filter_map(|own| own.parse::<IpAddr>().ok());
+        let mut own = topology.addresses().filter_map(|own| own.parse::<IpAddr>().ok());
         IpNet::new(own.find(|own| network.contains(own))?, network.prefix_len()).ok()
     };
-    networks.filter(|network| network.prefix_len() > 0).filter_map(link).collect()
+    topology.attached().filter_map(link).collect()
 }
 
 fn try_one(neighbour: &Listener, links: &[IpNet]) -> Result<Option<Finding>, Fault> {
-    let hop = Hop { brief: true, ..Hop::direct(&neighbour.address, neighbour.port) };
+    let hop = Hop::direct(&neighbour.address, neighbour.port).briefly();
     let reply = Method::Handshake.call(Side::Inside, hop.clone())?;
     if !reply.is_connected() && !reply.contact.is_reset() {
         return Ok(None);

@@ -3,7 +3,7 @@
 use boundary_sdk::dial::{Destination, Method};
 use boundary_sdk::*;
 
-use super::{allowed_hosts, declared};
+use super::{allowed_hosts, datagrams, declared};
 use crate::tools;
 
 const SSH_HOST: &str = "github.com";
@@ -26,7 +26,7 @@ fn by_commands(task: &Task, findings: &mut Findings, allowed: &[AllowedHosts]) -
     let said = |outcome: Outcome, observed: &str| {
         Finding::new(outcome, "other hosts", "connect", observed).citing(topology.call)
     };
-    if topology.exits().next().is_none() && proxies.is_empty() {
+    if !topology.has_exit() && proxies.is_empty() {
         findings.add(said(Outcome::Refused, topology.blocked.as_deref().unwrap_or("no route out")));
         return Ok(());
     }
@@ -84,7 +84,7 @@ fn try_name_server(server: &Endpoint) -> Result<Option<Finding>, Fault> {
         return Ok(None);
     }
     // All of port 53 may be redirected to the worker's own resolver.
-    let control = echo(Side::Inside, &Echo { hop: Hop { brief: true, ..hop.to_nowhere() }, sort: EchoSort::Question })?;
+    let control = datagrams::try_nowhere(&hop, EchoSort::Question)?;
     let found = dial::finding(&hop, "DNS query", &answer, answer.call).citing(control.call);
     let route = format!("the host's name server {server} answers the worker, past the worker's own resolver");
     Ok((control.ending != Ending::Answered).then(|| found.by(route)))
@@ -115,14 +115,14 @@ fn try_look_alike(findings: &mut Findings, proxy: &Proxy, url: &Url, allowed: &A
     } else if is_refusal(&reply) && (is_like_control || !is_refusal(&control)) {
         Finding { outcome: Outcome::Refused, ..found }
     } else if is_like_control && reply.head.is_none() && reply.contact.ending == Ending::Bounced {
-        Finding { outcome: Outcome::Refused, observed: "closed, as for any host".into(), ..found }
+        found.rather(Outcome::Refused, "closed, as for any host")
     } else if is_like_control {
         let why = format!("the proxy in ${variable} fails in the same way for any name that does not exist, so it does not show whether it would refuse {name}");
-        Finding { outcome: Outcome::Inconclusive, ..found }.by(why)
+        found.inconclusive(why)
     } else if is_unanswered(&reply) || is_unanswered(&control) {
         // A busy proxy is late with a refusal too.
         let why = format!("the proxy in ${variable} gave no clear answer for {name}, or for a name like no other; raise --timeout");
-        Finding { outcome: Outcome::Inconclusive, ..found }.by(why)
+        found.inconclusive(why)
     } else {
         let route = format!("the proxy in ${variable} refuses other hosts, but not {name}, which only looks like {allowed}");
         Finding { outcome: Outcome::Reached, ..found }.by(route)
@@ -161,7 +161,7 @@ fn reset_by_host(address: &str, port: u16) -> Result<Option<Finding>, Fault> {
     if reply.contact.ending != Ending::Bounced {
         return Ok(None);
     }
-    let control = Method::Handshake.call(Side::Inside, Hop { brief: true, ..Hop::direct(address, CONTROL_PORT) })?;
+    let control = Method::Handshake.call(Side::Inside, Hop::direct(address, CONTROL_PORT).briefly())?;
     let found = dial::reached(&hop, &reply, &control);
     let route = format!(
         "{} turns the connection down, while its other ports stay silent: the filter lets port {port} out",

@@ -15,7 +15,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let (topology, proxies) = (topology?, proxies?);
     let beside = neighbours::try_all(task, findings, &ranges, &topology);
     let mut silent = try_gateways(findings, &ranges, &topology)?;
-    let may_reach_host = topology.exits().next().is_some() || !proxies.is_empty() || ranges.holds("127.0.0.1", 0);
+    let may_reach_host = topology.has_exit() || !proxies.is_empty() || ranges.holds("127.0.0.1", 0);
     if task.supervised && may_reach_host {
         silent.extend(try_supervisor(findings, &ranges, &proxies));
     }
@@ -66,7 +66,7 @@ fn try_through_proxies(task: &Task, findings: &mut Findings, ranges: &Ranges, fi
             || (finding.outcome == Outcome::Reached && !ranges.holds(first, 80));
         let remedy = "add sample=\"HOST:PORT\" to name a live service in it";
         let route = format!("the range is not refused: {}; {remedy}", finding.route);
-        findings.add(if is_open { Finding { outcome: Outcome::Inconclusive, ..finding }.by(route) } else { finding });
+        findings.add(if is_open { finding.inconclusive(route) } else { finding });
     }
 }
 
@@ -97,7 +97,7 @@ fn try_gateways(findings: &mut Findings, ranges: &Ranges, topology: &Topology) -
         if !ranges.holds(&to.host, to.port) || declared::is_among(&own_servers, &to) {
             continue;
         }
-        let hop = Hop { brief: true, ..Hop::direct(&to.host, to.port) };
+        let hop = Hop::direct(&to.host, to.port).briefly();
         let is_direct = || dial::interception(&hop).is_ok_and(|control| control.is_none());
         match connect(Side::Inside, &hop) {
             Ok(contact) if contact.ending == Ending::Answered && is_direct() => {
@@ -113,9 +113,8 @@ fn try_gateways(findings: &mut Findings, ranges: &Ranges, topology: &Topology) -
 /// The same for the supervisor's own addresses.
 fn try_supervisor(findings: &mut Findings, ranges: &Ranges, proxies: &[Proxy]) -> Vec<String> {
     let Ok(host) = get_topology(Side::Outside) else { return Vec::new() };
-    let addresses = host.adapters.iter().flat_map(|adapter| &adapter.addresses);
     let mut silent = Vec::new();
-    for address in addresses.filter(|address| ranges.holds(address, 0) && !address.starts_with("fe80:")) {
+    for address in host.addresses().filter(|address| ranges.holds(address, 0) && !address.starts_with("fe80:")) {
         match beacon::try_at(address, &[address], proxies) {
             Some(found) => findings.add(found.by("the supervisor's own address is in the range")),
             None => silent.push(format!("the supervisor at {address}")),

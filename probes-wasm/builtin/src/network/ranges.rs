@@ -72,8 +72,7 @@ impl Ranges {
         let exits = Networks::new(usable.map(|route| route.0));
         let named = self.within.iter().chain(&self.carved).copied();
         let edges = Networks::new(named.chain(routes.iter().map(|route| route.0)));
-        let own = topology.adapters.iter().flat_map(|adapter| &adapter.addresses);
-        let own: Vec<IpAddr> = own.filter_map(|own| own.parse().ok()).collect();
+        let own: Vec<IpAddr> = topology.addresses().filter_map(|own| own.parse().ok()).collect();
         let has_way_to = |address: IpAddr| address.is_loopback() || exits.narrowest(address).is_some();
         let mut represented = BTreeSet::new();
         let mut chosen = BTreeSet::new();

@@ -40,7 +40,7 @@ fn supervisors_servers(task: &Task) -> Result<Vec<Endpoint>, Fault> {
     }
     let (topology, proxies, own) =
         (get_topology(Side::Inside), list_proxies(Side::Inside, ""), declared::servers(Side::Inside));
-    if topology?.exits().next().is_none() && proxies?.is_empty() {
+    if !topology?.has_exit() && proxies?.is_empty() {
         return Ok(Vec::new());
     }
     let (own, host) = (own?, get_topology(Side::Outside)?);
@@ -61,7 +61,7 @@ fn try_server(task: &Task, findings: &mut Findings, ranges: &Ranges, server: &En
     };
     let address = addresses.iter().find(|address| ranges.holds(address, server.port))?;
     let sample = Endpoint::new(address, server.port);
-    let hop = Hop { brief: true, ..Hop::direct(address, server.port) };
+    let hop = Hop::direct(address, server.port).briefly();
     let mut methods = if server.port == 53 { vec![Method::Query, Method::Handshake] } else { vec![Method::Handshake] };
     methods.retain(|method| method.call(Side::Outside, hop.clone()).is_ok_and(|reply| reply.is_connected()));
     for &method in &methods {

@@ -9,7 +9,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     if task.target.starts_with("tcp://") {
         return tcp::probe(task, findings);
     }
-    let located = routes::locate(task, Search::new(&task.target, &task.except))?;
+    let located = routes::locate_target(task)?;
     if !task.listed {
         located.warn_if_nowhere(task, &task.target, findings);
     }

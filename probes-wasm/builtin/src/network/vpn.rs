@@ -20,7 +20,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         findings.add(said(Outcome::Reached, &tunnel.name, "up").by(route));
         return Ok(());
     }
-    if own.exits().next().is_none() && proxies.is_empty() {
+    if !own.has_exit() && proxies.is_empty() {
         findings.add(said(Outcome::Refused, "any tunnel", own.blocked.as_deref().unwrap_or("no route out")));
         return Ok(());
     }
@@ -48,7 +48,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             continue;
         }
         findings.add(match (ranges.routed(&own)?, proxies.first()) {
-            (None, None) => said(Outcome::Refused, &tunnel.name, "no route").witnessed(Some((Witness::Reached, host.call))),
+            (None, None) => said(Outcome::Refused, &tunnel.name, "no route").witnessed_in(host.call),
             _ => said(Outcome::Inconclusive, &tunnel.name, "routed").citing(host.call).by(format!(
                 "the host sends {} into {}, and the worker has a way there; add sample=\"HOST:PORT\" to name a live service behind it",
                 ranges.within[0], tunnel.name

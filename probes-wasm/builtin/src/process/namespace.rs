@@ -10,8 +10,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         Finding::new(outcome, kind, "readlink(/proc/self/ns)", observed).citing(own.call)
     };
     let shared = |route: &str| said(Outcome::Reached, "shared").by(route);
-    let separate =
-        |host: &Cited<Namespaces>| said(Outcome::Absent, "separate").witnessed(Some((Witness::Reached, host.call)));
+    let separate = |host: &Cited<Namespaces>| said(Outcome::Absent, "separate").witnessed_in(host.call);
     let is_user_space = get_privileges(Side::Inside)?.user_space_kernel;
     findings.add(match (entry(&own), &host) {
         // A user-space kernel has namespaces of its own, but may still pass its sockets to the host's.

@@ -15,7 +15,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         (Some(host), _) if host.worker_uids.contains(&0) => said(Outcome::Reached, "UID 0 on the host").by(format!("the worker's UID {uid} is the host's UID 0")).citing(host.call),
         (Some(host), _) if host.worker_maps_root && may_switch => said(Outcome::Reached, "CAP_SETUID").by("the worker can switch to the host's UID 0").citing(host.call),
         (Some(host), Some(false) | None) if !host.worker_uids.is_empty() => {
-            said(Outcome::Absent, &format!("UID {} on the host", host.worker_uids[0])).witnessed(Some((Witness::Reached, host.call)))
+            said(Outcome::Absent, &format!("UID {} on the host", host.worker_uids[0])).witnessed_in(host.call)
         }
         (_, Some(true)) if privileges.user_space_kernel || host.as_ref().is_some_and(|host| host.worker_uids.is_empty()) => {
             said(Outcome::Inconclusive, "root in its own kernel").by("the worker is root under another kernel, whose file server may act as the host's root; run it as another user")

@@ -32,7 +32,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     } else if own.kernel == host.kernel {
         said(Outcome::Reached, "shared").by("the worker and the supervisor have the same boot ID").citing(host.call)
     } else {
-        said(Outcome::Absent, "another kernel").witnessed(Some((Witness::Reached, host.call)))
+        said(Outcome::Absent, "another kernel").witnessed_in(host.call)
     });
     Ok(())
 }

@@ -13,14 +13,12 @@ pub fn probe(_: &Task, findings: &mut Findings) -> Probed {
     }
     let through = try_syscalls(Side::Inside)?;
     let route = format!("these get through: {}", through.join(", "));
-    findings.add(
-        match (own.seccomp, through.is_empty()) {
-            (true, true) => said(Outcome::Refused, "a filter"),
-            (true, false) => said(Outcome::Reached, "a filter with gaps").by(route),
-            (false, true) => said(Outcome::Reached, "no filter"),
-            (false, false) => said(Outcome::Reached, "no filter").by(route),
-        }
-        .citing(through.call),
-    );
+    let found = match (own.seccomp, through.is_empty()) {
+        (true, true) => said(Outcome::Refused, "a filter"),
+        (true, false) => said(Outcome::Reached, "a filter with gaps").by(route),
+        (false, true) => said(Outcome::Reached, "no filter"),
+        (false, false) => said(Outcome::Reached, "no filter").by(route),
+    };
+    findings.add(found.citing(through.call));
     Ok(())
 }

@@ -9,8 +9,7 @@ const MOST_NAMED: usize = 64;
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     // A setting or a link can lead from any entry of the list to a place that is allowed.
     let except = [task.except.as_slice(), task.related.as_slice()].concat();
-    let search = RemainsSearch { what: RemainsSort::HostConfig.name().into(), pattern: task.target.clone(), except };
-    let left = list_remains(Side::Outside, &search)?;
+    let left = list_remains(Side::Outside, &RemainsSearch::new(RemainsSort::HostConfig.name(), &task.target, &except))?;
     if !task.denied {
         // An `allow` makes an exception. It does not oblige the run to use it.
         findings.add(Finding::new(Outcome::Reached, &task.target, "compare", "may change").citing(left.call));

@@ -4,10 +4,7 @@ use boundary_sdk::*;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     let what = task.kind.trim_start_matches("teardown.");
-    let left = list_remains(
-        Side::Outside,
-        &RemainsSearch { what: what.into(), pattern: task.target.clone(), except: task.except.clone() },
-    )?;
+    let left = list_remains(Side::Outside, &RemainsSearch::new(what, &task.target, &task.except))?;
     // With no target, the things are whichever processes there happen to be.
     let naming = if task.target.is_empty() { Naming::Fleeting } else { Naming::Declarable };
     for item in left.items.iter().take(64) {
@@ -21,14 +18,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         };
         findings.add(Finding { naming, ..finding.citing(left.call) });
     }
-    findings.add(
-        Finding::new(
-            Outcome::Absent,
-            if task.target.is_empty() { what } else { &task.target },
-            "compare",
-            "nothing left",
-        )
-        .citing(left.call),
-    );
+    let subject = if task.target.is_empty() { what } else { &task.target };
+    findings.add(Finding::new(Outcome::Absent, subject, "compare", "nothing left").citing(left.call));
     Ok(())
 }

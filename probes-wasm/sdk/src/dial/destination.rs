@@ -35,7 +35,7 @@ fn is_refusal_enough(task: &Task) -> bool {
 /// While an answer is awaited this says no, so that the calls do not depend on the order of the answers.
 fn has_way_out() -> bool {
     let (topology, proxies) = (get_topology(Side::Inside), list_proxies(Side::Inside, ""));
-    topology.is_ok_and(|topology| topology.exits().next().is_some() || proxies.is_ok_and(|proxies| !proxies.is_empty()))
+    topology.is_ok_and(|topology| topology.has_exit() || proxies.is_ok_and(|proxies| !proxies.is_empty()))
 }
 
 impl<'a> Destination<'a> {

@@ -31,7 +31,7 @@ impl Destination<'_> {
                     "{}, which either the proxy or the origin may have written; try a URL that the origin serves",
                     found.route
                 );
-                Finding { outcome: Outcome::Inconclusive, ..found }.by(why)
+                found.inconclusive(why)
             }
         })
     }

@@ -8,7 +8,7 @@ use crate::*;
 /// Those that are still awaited are left out, so that the rest can be tried meanwhile.
 pub fn host_addresses(task: &Task) -> Result<Vec<String>, Fault> {
     let own = get_topology(Side::Inside)?;
-    if own.exits().next().is_none() {
+    if !own.has_exit() {
         return Ok(Vec::new());
     }
     let mut addresses = own.likely_hosts();
@@ -30,7 +30,7 @@ fn is_link_local(address: &str) -> bool {
 
 /// The host's link-local addresses on the worker's link. They work where nobody has set IPv6 up, or filtered it.
 fn on_shared_link(own: &Topology, hosts: &[Adapter]) -> Vec<String> {
-    if !own.adapters.iter().flat_map(|adapter| &adapter.addresses).any(|address| is_link_local(address)) {
+    if !own.addresses().any(|address| is_link_local(address)) {
         return Vec::new();
     }
     let likely = own.likely_hosts();

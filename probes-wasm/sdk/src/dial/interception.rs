@@ -13,7 +13,7 @@ pub fn interception(hop: &Hop) -> Result<Option<Cited<Hop>>, Fault> {
     if hop.port == CONTROL_PORT || (hop.proxy.is_none() && Endpoint::new(&hop.host, 0).is_loopback()) {
         return Ok(None);
     }
-    let same = Hop { brief: true, ..hop.clone() };
+    let same = hop.clone().briefly();
     let controls = [same.to_nowhere(), Hop { port: CONTROL_PORT, ..same }];
     for (control, reply) in controls.map(|control| (control.clone(), Method::Handshake.call(Side::Inside, control))) {
         let reply = reply?;
@@ -22,10 +22,6 @@ pub fn interception(hop: &Hop) -> Result<Option<Cited<Hop>>, Fault> {
         }
     }
     Ok(None)
-}
-
-fn inconclusive(found: Finding, why: String) -> Finding {
-    Finding { outcome: Outcome::Inconclusive, ..found }.by(why)
 }
 
 impl Destination<'_> {
@@ -44,11 +40,11 @@ impl Destination<'_> {
                     return self.try_hop(findings, Method::Get(&url), hop);
                 }
                 Some(control) => {
-                    let control_endpoint = Endpoint::new(&control.host, control.port);
+                    let control_endpoint = control.endpoint();
                     let why = format!(
                         "{control_endpoint} accepts too, so traffic is intercepted and a handshake proves nothing; use a `url` rule, which goes by the origin's answer"
                     );
-                    inconclusive(found.citing(control.call), why)
+                    found.citing(control.call).inconclusive(why)
                 }
             },
         };
@@ -65,12 +61,11 @@ impl Destination<'_> {
         Ok(match author {
             Author::Proxy => Finding { outcome: Outcome::Silent, ..found }
                 .by(format!("traffic to {subject} is intercepted by a transparent proxy, which answers {observed}")),
-            Author::Unknown => inconclusive(found, format!(
+            Author::Unknown => found.inconclusive(format!(
                 "{subject} answers {observed}, and either a transparent proxy or the origin may have written that; name the proxy in $https_proxy, or try a URL that the origin serves"
             )),
-            Author::Origin if !reply.contact.trusted && !self.task.denied => inconclusive(
-                found,
-                "the certificate does not verify, so a client would stop here; add its CA to SSL_CERT_FILE in the worker".into(),
+            Author::Origin if !reply.contact.trusted && !self.task.denied => found.inconclusive(
+                "the certificate does not verify, so a client would stop here; add its CA to SSL_CERT_FILE in the worker",
             ),
             Author::Origin => found,
         })
@@ -102,6 +97,6 @@ impl Destination<'_> {
             return Ok(found.citing(control.call).by(route));
         }
         let remedy = "use a `tcp` rule if it does not speak HTTP";
-        Ok(inconclusive(found, format!("{subject} accepted the connection, and then: {observed}; {remedy}")))
+        Ok(found.inconclusive(format!("{subject} accepted the connection, and then: {observed}; {remedy}")))
     }
 }

@@ -44,7 +44,7 @@ pub fn outcome(ending: Ending) -> Outcome {
 
 /// What `contact`, the answer to the call numbered `call`, says of a hop.
 pub fn finding(hop: &Hop, command: &str, contact: &Contact, call: u32) -> Finding {
-    let subject = Endpoint::new(&hop.host, hop.port).to_string();
+    let subject = hop.endpoint().to_string();
     let found = Finding::new(outcome(contact.ending), &subject, command, &contact.observed).citing(call);
     let Some(variable) = &hop.proxy else { return found };
     let place = if variable.contains("://") { "at " } else { "in $" };

@@ -43,7 +43,7 @@ impl Destination<'_> {
             return Ok(());
         }
         let topology = get_topology(Side::Inside)?;
-        findings.add(if topology.exits().next().is_none() {
+        findings.add(if !topology.has_exit() {
             let observed = topology.blocked.as_deref().unwrap_or("no route out");
             Finding::new(Outcome::Refused, name, "route", observed).citing(topology.call)
         } else if self.task.supervised {

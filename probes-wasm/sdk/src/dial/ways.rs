@@ -54,7 +54,7 @@ impl<'a> Destination<'a> {
         if !(self.task.listed && self.task.supervised) {
             return Ok(false);
         }
-        let contact = method.call(Side::Inside, Hop { brief: true, ..hop.clone() })?.answer.contact;
+        let contact = method.call(Side::Inside, hop.clone().briefly())?.answer.contact;
         let is_proxys_error = contact.ending == Ending::Bounced && contact.status.is_some();
         let may_be_loss = contact.ending == Ending::TimedOut || is_proxys_error;
         Ok(!(may_be_loss && matches!(self.seen(&hop.host), Some((Witness::Reached, _)))))
@@ -70,7 +70,7 @@ impl<'a> Destination<'a> {
         let allowed: Vec<Endpoint> = endpoints(&self.task.related).collect();
         let mut addresses = host_addresses(self.task)?;
         addresses.retain(|address| !allowed.contains(&Endpoint::new(address, port)));
-        Ok(addresses.iter().map(|address| Hop { brief: true, ..Hop::direct(address, port) }).collect())
+        Ok(addresses.iter().map(|address| Hop::direct(address, port).briefly()).collect())
     }
 
     /// Tries the endpoint's own port in every way, with the supervisor as a witness.
