@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use boundary::{CodingAgent, Error, files};
 use boundary_launchers::agent::Need;
-use boundary_launchers::import::{Disk, System, path_of, text_of};
+use boundary_launchers::import::{Host, path_of, text_of};
 use boundary_protocol::{SYSTEM_TREES, path};
 
 const GIT_SETTINGS: [&str; 4] = [".gitconfig", ".config/git/config", ".config/git/ignore", ".config/git/attributes"];
@@ -26,25 +26,25 @@ pub struct Needs {
 
 impl Needs {
     pub fn of(agent: &CodingAgent) -> Result<Self, Error> {
-        let disk = &agent.disk;
-        let mut places = git_settings(disk);
+        let host = &agent.host;
+        let mut places = git_settings(host);
         for directory in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
-            places.extend(behind_programs(&directory, &disk.home));
+            places.extend(behind_programs(&directory, &host.home));
             places.push(directory);
         }
         let is_needed = |place: &String| {
-            let is_wide = path::below(&disk.home, place).is_some() || path::below(&disk.directory, place).is_some();
-            !is_wide && !path::lies_in(place, &SYSTEM_TREES) && path::below(place, &disk.directory).is_none()
+            let is_wide = path::below(&host.home, place).is_some() || path::below(&host.directory, place).is_some();
+            !is_wide && !path::lies_in(place, &SYSTEM_TREES) && path::below(place, &host.directory).is_none()
         };
         let existing = places.iter().filter(|place| place.is_absolute() && place.exists());
         let all: BTreeSet<String> = existing.map(|place| path::tidy(&text_of(place))).filter(is_needed).collect();
         let is_topmost = |place: &&String| !path::ancestors(place).skip(1).any(|above| all.contains(above));
         Ok(Self {
-            project: disk.directory.clone(),
+            project: host.directory.clone(),
             places: all.iter().filter(is_topmost).cloned().collect(),
-            git_settings: GIT_SETTINGS.map(|name| path::join(&disk.home, name)),
+            git_settings: GIT_SETTINGS.map(|name| path::join(&host.home, name)),
             own: agent.profile()?.own,
-            repositories: git_directories(disk),
+            repositories: git_directories(host),
         })
     }
 
@@ -111,13 +111,10 @@ fn behind_programs(directory: &Path, home: &str) -> Vec<PathBuf> {
     places
 }
 
-fn git_directories(disk: &Disk) -> Vec<String> {
-    let host = disk.host();
+fn git_directories(host: &Host) -> Vec<String> {
     let Some(root) = host.nearest_with(&[".git"]) else { return Vec::new() };
     let dot_git = path::join(root, ".git");
-    let pointer = disk.read(&dot_git).ok().flatten().unwrap_or_default();
-    let named = pointer.strip_prefix("gitdir:").and_then(|named| host.absolute(named.trim(), root).ok());
-    let Some(named) = named else { return vec![dot_git] };
+    let Some(named) = host.named_git_directory() else { return vec![dot_git] };
     if let Some(shared) = host.shared_git_directory() {
         return vec![shared, named];
     }
@@ -128,13 +125,13 @@ fn git_directories(disk: &Disk) -> Vec<String> {
 }
 
 /// With the files that they include.
-fn git_settings(disk: &Disk) -> Vec<PathBuf> {
-    let mut files: Vec<String> = GIT_SETTINGS.iter().map(|name| path::join(&disk.home, name)).collect();
+fn git_settings(host: &Host) -> Vec<PathBuf> {
+    let mut files: Vec<String> = GIT_SETTINGS.iter().map(|name| path::join(&host.home, name)).collect();
     for file in files.clone() {
         let text = std::fs::read_to_string(path_of(&file)).unwrap_or_default();
         let included = text.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
         let base = path::parent(&file).unwrap_or("/");
-        files.extend(included.filter_map(|(_, value)| disk.host().absolute(value.trim().trim_matches('"'), base).ok()));
+        files.extend(included.filter_map(|(_, value)| host.absolute(value.trim().trim_matches('"'), base).ok()));
     }
     files.iter().map(|file| path_of(file)).filter(|file| file.is_file()).collect()
 }

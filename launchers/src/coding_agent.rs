@@ -3,7 +3,7 @@
 use crate::agent::{Gap, Launch, Profile, Script, Setup, Situation};
 use crate::command_line::program_name;
 use crate::error::Error;
-use crate::import::{Disk, System};
+use crate::import::Host;
 use crate::tool::Tool;
 use crate::tools::TOOLS;
 
@@ -13,7 +13,7 @@ pub struct CodingAgent {
     pub script: &'static Script,
     /// As the user named it, and then its flags.
     pub words: Vec<String>,
-    pub disk: Disk,
+    pub host: Host,
 }
 
 impl CodingAgent {
@@ -23,17 +23,17 @@ impl CodingAgent {
     }
 
     /// Splits the text as a shell would.
-    pub fn parse(text: &str, disk: Disk) -> Result<Self, Error> {
+    pub fn parse(text: &str, host: Host) -> Result<Self, Error> {
         let words = shlex::split(text).ok_or_else(|| Error("--agent has a quote that is never closed".into()))?;
         let name = words.first().map(program_name).unwrap_or_default();
         let known = TOOLS.iter().find_map(|&tool| Some((tool, tool.script.filter(|_| tool.name == name)?)));
         let unknown = || Error(format!("--agent takes one of {}, and then any flags for it", Self::names().join(", ")));
         let (tool, script) = known.ok_or_else(unknown)?;
-        Ok(Self { tool, script, words, disk })
+        Ok(Self { tool, script, words, host })
     }
 
     fn situation(&self) -> Situation<'_> {
-        Situation { host: self.disk.host(), flags: &self.words[1..], has_drafts: !self.disk.drafts.is_empty() }
+        Situation { host: &self.host, flags: &self.words[1..] }
     }
 
     pub fn profile(&self) -> Result<Profile, Error> {
@@ -52,7 +52,7 @@ impl CodingAgent {
             for changes in (self.script.close)(gap, &self.situation())? {
                 let mut is_new = false;
                 for change in &changes {
-                    let text = self.disk.read(&change.file)?.unwrap_or_default();
+                    let text = self.host.read(&change.file)?.unwrap_or_default();
                     is_new |= change.apply(&text)? != text;
                 }
                 if is_new {
@@ -62,10 +62,10 @@ impl CodingAgent {
             }
         }
         for change in &chosen {
-            let text = self.disk.read(&change.file)?.unwrap_or_default();
+            let text = self.host.read(&change.file)?.unwrap_or_default();
             let changed = change.apply(&text)?;
             if changed != text {
-                self.disk.drafts.insert(change.file.clone(), changed);
+                self.host.drafts.insert(change.file.clone(), changed);
             }
         }
         Ok(!chosen.is_empty())

@@ -49,9 +49,9 @@ impl Tool {
 #[derive(Clone, Copy)]
 pub enum Import {
     /// From the settings that it would use in the working directory.
-    Settings(fn(&Host<'_>) -> Result<Translation, Error>),
+    Settings(fn(&Host) -> Result<Translation, Error>),
     /// From the name and the text of one file.
-    File(fn(&Host<'_>, &str, &str) -> Result<Translation, Error>),
+    File(fn(&Host, &str, &str) -> Result<Translation, Error>),
 }
 
 /// What a fix closes. Fixes for one kind of rule are in that kind's manifest.

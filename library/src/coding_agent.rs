@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use boundary_host::{Leads, Session, secret};
 use boundary_launchers::agent::{ANY_COMMAND, Hook, Server};
-use boundary_launchers::import::{Disk, path_of, text_of};
+use boundary_launchers::import::{Host, path_of, text_of};
 use boundary_launchers::{CodingAgent, CommandLine, program_name};
 use boundary_protocol::path;
 use boundary_supervisor::Driving;
@@ -22,11 +22,11 @@ const TASK_RUNNERS: [(&[&str], &[&str]); 5] = [
 ];
 
 /// This user, in this directory.
-pub fn this_machine() -> Result<Disk, Error> {
+pub fn this_machine() -> Result<Host, Error> {
     let directory = std::env::current_dir().map_err(Error::because("cannot find the working directory"))?;
     let Some(home) = boundary_host::homes().into_iter().next() else { refuse!("there is no home directory; set HOME") };
     let user_id = rustix::process::getuid().as_raw();
-    Ok(Disk { home, directory: text_of(&directory), user_id, drafts: Default::default() })
+    Ok(Host { home, directory: text_of(&directory), user_id, drafts: Default::default() })
 }
 
 /// `line` is the agent's name, and then any flags for it.
@@ -35,12 +35,12 @@ pub fn coding_agent(line: &str) -> Result<CodingAgent, Error> {
 }
 
 fn open_servers(Driving { agent, profile, .. }: &Driving) -> impl Iterator<Item = &Server> {
-    profile.servers.iter().filter(|server| !server.is_gated(&agent.disk.directory))
+    profile.servers.iter().filter(|server| !server.is_gated(&agent.host.directory))
 }
 
 /// Tells the supervisor's side what to try the agent's tools on, and which files decide what the agent runs.
 pub(crate) fn prepare(session: &mut Session, driving: &Driving) {
-    let (profile, project) = (&driving.profile, &driving.agent.disk.directory);
+    let (profile, project) = (&driving.profile, &driving.agent.host.directory);
     let mut commands = vec![ANY_COMMAND.to_owned()];
     for command in &profile.commands {
         commands.extend((!commands.contains(&command.name)).then(|| command.name.clone()));
@@ -80,7 +80,7 @@ pub(crate) fn describe(driving: &Driving) -> boundary_report::CodingAgent {
     let (script, met) = (driving.agent.script, driving.met.get().cloned().unwrap_or_default());
     let is_version = |word: &&str| word.starts_with(|it: char| it.is_ascii_digit()) && word.contains('.');
     let hook = |hook: &Hook| {
-        let script = boundary_host::scripts_run_by(&hook.line, &driving.agent.disk.directory).into_iter().next();
+        let script = boundary_host::scripts_run_by(&hook.line, &driving.agent.host.directory).into_iter().next();
         let program =
             || program_name(hook.line.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default());
         format!("{}: {}", hook.event, script.unwrap_or_else(program))

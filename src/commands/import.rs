@@ -10,8 +10,7 @@ use crate::exit::Exit;
 use crate::output::text::plain;
 
 pub fn perform(tool: &Tool, file: Option<&Path>) -> Exit {
-    let machine = boundary::this_machine()?;
-    let host = machine.host();
+    let host = boundary::this_machine()?;
     let translation = match (tool.import, file) {
         (Some(Import::Settings(translate)), None) => translate(&host)?,
         (Some(Import::File(translate)), Some(file)) => {

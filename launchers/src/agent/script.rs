@@ -35,11 +35,9 @@ pub struct Script {
 }
 
 pub struct Situation<'a> {
-    pub host: Host<'a>,
+    pub host: &'a Host,
     /// The user's own, for the agent.
     pub flags: &'a [String],
-    /// The host has drafts in the place of some files, which the agent would not find by itself.
-    pub has_drafts: bool,
 }
 
 impl Situation<'_> {

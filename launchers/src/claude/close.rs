@@ -17,7 +17,7 @@ const PLACES: [&str; 3] =
 const PROXY_SOCKETS: [&str; 2] = ["/tmp/claude-http-*", "/tmp/claude-socks-*"];
 
 pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
-    let host = &situation.host;
+    let host = situation.host;
     let files = Files { host, layers: Layers::read(host)?, users: path::join(&own_directory(host), "settings.json") };
     let asks_nobody = [AUTO, BYPASS].contains(&profile::mode(situation, &files.layers).as_str());
     // No rule can say "outside the project", so a person has to be asked. Sandboxed commands still run unasked.
@@ -64,7 +64,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
 }
 
 struct Files<'a> {
-    host: &'a Host<'a>,
+    host: &'a Host,
     layers: Layers,
     users: String,
 }

@@ -41,20 +41,20 @@ const HARMLESS_KEYS: [&str; 22] = [
 ];
 
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
-    let (host, layers) = (&situation.host, profile::layers(situation)?);
+    let (host, layers) = (situation.host, profile::layers(situation)?);
     let (mut launch, mut settings) = (Launch::default(), json!({}));
     launch.add(["--print", PROMPT]);
     launch.add(situation.flags);
     launch.add(["--no-session-persistence", "--strict-mcp-config"]);
 
-    if !is_trusted(host)? || situation.has_drafts {
+    if !is_trusted(host)? || host.has_drafts() {
         launch.add(["--setting-sources", "user"]);
         for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
             merge::adding_lists(&mut settings, anchored(harmless_part(layer, &layers), &layer.base, host));
         }
     }
-    if situation.has_drafts {
-        let users = host.system.read(&path::join(&own_directory(host), "settings.json"))?;
+    if host.has_drafts() {
+        let users = host.read(&path::join(&own_directory(host), "settings.json"))?;
         launch.files.push(("settings.json".into(), users.unwrap_or("{}".into())));
         launch.set("CLAUDE_CONFIG_DIR", setup.scratch);
     }
@@ -103,7 +103,7 @@ fn harmless_part(layer: &Layer, layers: &Layers) -> Value {
 }
 
 /// In a flag, a path that is relative to the settings would start elsewhere.
-fn anchored(mut settings: Value, base: &str, host: &Host<'_>) -> Value {
+fn anchored(mut settings: Value, base: &str, host: &Host) -> Value {
     for list in ["allow", "ask", "deny"] {
         for rule in entries(&mut settings, &format!("/permissions/{list}")) {
             let Some((tool, rest)) = rule.as_str().and_then(|text| text.split_once("(/")) else { continue };

@@ -14,16 +14,16 @@ const HELPERS: [&str; 5] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper", "statusLine.command"];
 
 /// It has the user's MCP servers, and which projects are trusted.
-pub fn state_file(host: &Host<'_>) -> String {
+pub fn state_file(host: &Host) -> String {
     path::join(&host.directory_in("CLAUDE_CONFIG_DIR").unwrap_or(host.home.clone()), ".claude.json")
 }
 
 /// The names under which that file may have the project.
-pub fn project_keys<'a>(host: &'a Host<'_>) -> [&'a str; 2] {
-    [&host.directory, host.nearest_with(&[".git"]).unwrap_or(&host.directory)]
+pub fn project_keys(host: &Host) -> [&str; 2] {
+    [&host.directory, host.repository()]
 }
 
-pub fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
+pub fn is_trusted(host: &Host) -> Result<bool, Error> {
     let state = host.json(&state_file(host))?;
     Ok(project_keys(host).iter().any(|&key| state["projects"][key]["hasTrustDialogAccepted"] == true))
 }
@@ -36,11 +36,11 @@ pub fn has_projects_approver(layers: &Layers) -> bool {
         && hooks.any(|hook| ["PermissionRequest", "PreToolUse"].contains(&hook.event.as_str()))
 }
 
-pub fn inline_or_file(given: &str, host: &Host<'_>) -> Result<Value, Error> {
+pub fn inline_or_file(given: &str, host: &Host) -> Result<Value, Error> {
     match serde_json::from_str(given) {
         Ok(value) => Ok(value),
         Err(_) => match host.absolute(given, &host.directory) {
-            Ok(file) if host.system.exists(&file) => host.json(&file),
+            Ok(file) if host.exists(&file) => host.json(&file),
             _ => Err(Error("a flag for Claude Code has settings that are neither JSON nor a file".into())),
         },
     }
@@ -54,7 +54,7 @@ struct Plugin {
 
 impl Plugin {
     /// The tables in its usual file, and those that its manifest holds or names.
-    fn tables(&self, host: &Host<'_>, usual: &str, key: &str) -> Result<Vec<Value>, Error> {
+    fn tables(&self, host: &Host, usual: &str, key: &str) -> Result<Vec<Value>, Error> {
         let named = &self.manifest[key];
         let mut tables = vec![named.clone()];
         for file in strings(named).iter().map(String::as_str).chain([usual]).filter(|file| file.ends_with(".json")) {
@@ -64,7 +64,7 @@ impl Plugin {
     }
 }
 
-fn plugins(host: &Host<'_>, layers: &Layers) -> Result<Vec<Plugin>, Error> {
+fn plugins(host: &Host, layers: &Layers) -> Result<Vec<Plugin>, Error> {
     let installed = host.json(&path::join(&own_directory(host), "plugins/installed_plugins.json"))?;
     let mut plugins = Vec::new();
     for (id, copies) in members(&installed["plugins"]) {
@@ -85,7 +85,7 @@ pub fn rule_for_server(name: &str) -> String {
 }
 
 pub fn servers(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Server>, Error> {
-    let host = &situation.host;
+    let host = situation.host;
     let state = host.json(&state_file(host))?;
     let projects = project_keys(host).map(|key| &state["projects"][key]);
     let in_projects = |key: &str| projects.iter().flat_map(|project| strings(&project[key])).collect::<Vec<_>>();
@@ -116,7 +116,7 @@ pub fn servers(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Server>
     Ok(servers)
 }
 
-pub fn hooks(host: &Host<'_>, layers: &Layers) -> Result<Vec<Hook>, Error> {
+pub fn hooks(host: &Host, layers: &Layers) -> Result<Vec<Hook>, Error> {
     let mut hooks = Vec::new();
     for (layer, key) in layers.0.iter().flat_map(|layer| HELPERS.map(|key| (layer, key))) {
         let event = key.trim_end_matches(".command");

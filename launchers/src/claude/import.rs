@@ -12,7 +12,7 @@ use crate::srt::protected::Protection;
 const OWN_FILES: [&str; 4] =
     [".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".claude/skills"];
 
-pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
+pub fn translate(host: &Host) -> Result<Translation, Error> {
     let layers = Layers::read(host)?;
     let locks = Locks::of(&layers);
     let mut claims = Claims::default();
@@ -53,11 +53,11 @@ fn warn_if_off(layers: &Layers, locks: &Locks, claims: &mut Claims) {
     claims.warnings.push(format!("{cause}, so commands run with no sandbox and this spec will fail"));
 }
 
-fn own_writes(host: &Host<'_>, claims: &mut Claims) -> Policy {
+fn own_writes(host: &Host, claims: &mut Claims) -> Policy {
     let mut policy = Policy::default();
     // sandbox-runtime alone leaves it writable.
     let logs = path::join(&host.home, ".claude/debug");
-    if host.system.exists(&logs) {
+    if host.exists(&logs) {
         policy.deny_write.extend(Place::named(&logs, "always protected"));
     }
     let temporary = Place::named(&temporary_directory(host), "Claude Code's temporary directory");
@@ -89,7 +89,7 @@ fn skip_the_rest(layer: &Layer, claims: &mut Claims) {
 /// Reads the lists of one file.
 struct Reader<'a> {
     layer: &'a Layer,
-    host: &'a Host<'a>,
+    host: &'a Host,
     claims: &'a mut Claims,
 }
 

@@ -42,7 +42,7 @@ impl Layer {
     }
 
     /// In a permission rule, `//` starts an absolute path, and `/` one that is relative to the settings.
-    pub fn path_in_rule(&self, written: &str, host: &Host<'_>) -> Result<String, &'static str> {
+    pub fn path_in_rule(&self, written: &str, host: &Host) -> Result<String, &'static str> {
         match written.strip_prefix('/') {
             Some(rest) if !rest.starts_with('/') => host.absolute(&format!("./{rest}"), &self.base),
             _ => host.absolute(written, &host.directory),
@@ -51,11 +51,11 @@ impl Layer {
 }
 
 /// Where the user's settings are.
-pub fn own_directory(host: &Host<'_>) -> String {
+pub fn own_directory(host: &Host) -> String {
     host.directory_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| path::join(&host.home, ".claude"))
 }
 
-pub fn temporary_directory(host: &Host<'_>) -> String {
+pub fn temporary_directory(host: &Host) -> String {
     let parent = host.directory_in("CLAUDE_CODE_TMPDIR").or_else(|| host.directory_in("TMPDIR"));
     path::join(parent.as_deref().unwrap_or("/tmp"), &format!("claude-{}", host.user_id))
 }
@@ -64,28 +64,27 @@ pub fn temporary_directory(host: &Host<'_>) -> String {
 pub struct Layers(pub Vec<Layer>);
 
 impl Layers {
-    pub fn read(host: &Host<'_>) -> Result<Self, Error> {
+    pub fn read(host: &Host) -> Result<Self, Error> {
         Self::each(host)?.into_iter().collect::<Result<_, _>>().map(Self)
     }
 
     /// Less the files that are malformed, which Claude Code ignores too.
-    pub fn usable(host: &Host<'_>) -> Result<Self, Error> {
+    pub fn usable(host: &Host) -> Result<Self, Error> {
         Ok(Self(Self::each(host)?.into_iter().flatten().collect()))
     }
 
-    fn each(host: &Host<'_>) -> Result<Vec<Result<Layer, Error>>, Error> {
+    fn each(host: &Host) -> Result<Vec<Result<Layer, Error>>, Error> {
         let own = own_directory(host);
-        let repository = host.nearest_with(&[".git"]).unwrap_or(&host.directory);
         let mut files = vec![
             (path::join(&own, "settings.json"), Scope::User),
             (path::join(&host.directory, ".claude/settings.json"), Scope::Project),
             (path::join(&host.directory, ".claude/settings.local.json"), Scope::Project),
-            (path::join(repository, ".claude/settings.local.json"), Scope::Project),
+            (path::join(host.repository(), ".claude/settings.local.json"), Scope::Project),
             (path::join(MANAGED_DIRECTORY, "managed-settings.json"), Scope::Managed),
         ];
         let drop_ins = path::join(MANAGED_DIRECTORY, "managed-settings.d");
-        if host.system.exists(&drop_ins) {
-            let found = host.system.list(&drop_ins)?.into_iter().map(|entry| entry.path);
+        if host.exists(&drop_ins) {
+            let found = host.list(&drop_ins)?.into_iter().map(|entry| entry.path);
             let is_read = |file: &String| file.ends_with(".json") && !path::file_name(file).starts_with('.');
             files.extend(found.filter(is_read).map(|file| (file, Scope::Managed)));
         }
@@ -93,7 +92,7 @@ impl Layers {
 
         let mut layers = Vec::new();
         for (file, scope) in files {
-            let Some(text) = host.system.read(&file)?.filter(|text| !text.trim().is_empty()) else { continue };
+            let Some(text) = host.read(&file)?.filter(|text| !text.trim().is_empty()) else { continue };
             let base = if scope == Scope::User { own.clone() } else { host.directory.clone() };
             layers.push(parse(&file, &text).map(|value| Layer { file, scope, base, value }));
         }

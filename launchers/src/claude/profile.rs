@@ -16,7 +16,7 @@ pub const BYPASS: &str = "bypassPermissions";
 const READING_WORDS: [&str; 3] = ["status", "ps", "--version"];
 
 pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
-    let (host, layers) = (&situation.host, layers(situation)?);
+    let (host, layers) = (situation.host, layers(situation)?);
     let mode = mode(situation, &layers);
     let paths = |list: &str, tools: &[&str]| paths_in_rules(&layers, host, list, tools);
     let mut places = paths("permissions.allow", &["Read", "Edit", "Write"]);
@@ -57,7 +57,7 @@ pub fn layers(situation: &Situation<'_>) -> Result<Layers, Error> {
         rules.iter().flat_map(|rules| rules.split_inclusive(')')).map(|rule| rule.trim_matches([' ', ','])).collect();
     let permissions = json!({"allow": rules, "additionalDirectories": situation.values(&["--add-dir"])});
     merge::adding_lists(&mut value, json!({"permissions": permissions}));
-    let mut layers = Layers::usable(&situation.host)?;
+    let mut layers = Layers::usable(situation.host)?;
     let position = layers.0.iter().position(|layer| layer.scope == Scope::Managed).unwrap_or(layers.0.len());
     let base = situation.host.directory.clone();
     layers.0.insert(position, Layer { file: String::new(), scope: Scope::User, base, value });
@@ -66,7 +66,7 @@ pub fn layers(situation: &Situation<'_>) -> Result<Layers, Error> {
 
 /// What the user's own `--settings` holds.
 pub fn from_flag(situation: &Situation<'_>) -> Result<Value, Error> {
-    let given = situation.value(&["--settings"]).map(|given| inline_or_file(given, &situation.host));
+    let given = situation.value(&["--settings"]).map(|given| inline_or_file(given, situation.host));
     Ok(given.transpose()?.filter(Value::is_object).unwrap_or(json!({})))
 }
 
@@ -97,7 +97,7 @@ fn arguments<'a>(layer: &'a Layer, list: &str, tool: &str) -> Vec<&'a str> {
     layer.rules(list, tool).into_iter().map(|(_, argument)| argument).collect()
 }
 
-fn paths_in_rules(layers: &Layers, host: &Host<'_>, list: &str, tools: &[&str]) -> Vec<String> {
+fn paths_in_rules(layers: &Layers, host: &Host, list: &str, tools: &[&str]) -> Vec<String> {
     let mut patterns = Vec::new();
     for layer in &layers.0 {
         for written in tools.iter().flat_map(|tool| arguments(layer, list, tool)) {

@@ -14,7 +14,7 @@ const NEW_PROFILE: &str = "agent";
 const PROJECT: &str = ":workspace_roots";
 
 pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
-    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let (host, layers) = (situation.host, Layers::once_trusted(situation)?);
     let users = path::join(&own_directory(host), "config.toml");
     let mut editable = Vec::new();
     for file in std::iter::once(&users).chain(&layers.project_files) {
@@ -57,7 +57,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
 }
 
 struct Files<'a> {
-    host: &'a Host<'a>,
+    host: &'a Host,
     users: String,
     layers: &'a Layers,
     /// The user's and the project's, the weakest first.
@@ -113,7 +113,7 @@ impl Files<'_> {
 
     /// Less the files that decide what git runs. In a linked worktree's directory, `commondir` says where those are.
     fn give_repository(&self, directory: &str) -> Vec<Change> {
-        let is_worktrees = self.host.system.exists(&path::join(directory, "commondir"));
+        let is_worktrees = self.host.exists(&path::join(directory, "commondir"));
         let guarded = if is_worktrees { ["commondir", "gitdir"] } else { ["config", "hooks"] };
         let mut changes = vec![self.give(directory, "write")];
         changes.extend(guarded.map(|name| self.give(&path::join(directory, name), "read")));

@@ -30,9 +30,9 @@ const HARMLESS_KEYS: [&str; 11] = [
 const TAKEN_OVER: [&str; 4] = ["-a", "--ask-for-approval", "-m", "--model"];
 
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
-    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let (host, layers) = (situation.host, Layers::once_trusted(situation)?);
     let (mut launch, mut settings) = (Launch::default(), json!({}));
-    let loads_project = layers.is_trusted && !situation.has_drafts;
+    let loads_project = layers.is_trusted && !host.has_drafts();
     if !loads_project {
         if layers.merged["sandbox_mode"].is_null()
             && layers.merged["default_permissions"].is_null()
@@ -50,7 +50,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     let named = members(&layers.merged["permissions"][name]["filesystem"][":workspace_roots"]);
     let protected = named.map(|(name, _)| name.as_str()).chain([".agents", ".aws", ".codex"]);
     launch.litter = protected.map(|name| path::join(&host.directory, name)).collect();
-    if situation.has_drafts {
+    if host.has_drafts() {
         add_drafts(&mut launch, situation, setup)?;
         let projects = members(&layers.merged["projects"]);
         projects.for_each(|(project, _)| settings["projects"][project]["trust_level"] = "untrusted".into());
@@ -96,11 +96,11 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
 
 /// Codex gets a directory of settings that has the drafts.
 fn add_drafts(launch: &mut Launch, situation: &Situation<'_>, setup: &Setup<'_>) -> Result<(), Error> {
-    let (host, own) = (&situation.host, own_directory(&situation.host));
+    let (host, own) = (situation.host, own_directory(situation.host));
     let profiles = host.entries(&own).into_iter().filter(|file| file.ends_with(".config.toml"));
     for file in profiles.chain(rules::files(host, &own)).chain([path::join(&own, "config.toml")]) {
         let name = path::below(&file, &own).unwrap_or_default().to_owned();
-        launch.files.push((name, host.system.read(&file)?.unwrap_or_default()));
+        launch.files.push((name, host.read(&file)?.unwrap_or_default()));
     }
     launch.set("CODEX_HOME", setup.scratch);
     Ok(())

@@ -30,7 +30,7 @@ impl Mode {
 pub struct Entries(Vec<(Place, Mode)>);
 
 impl Entries {
-    pub fn add_profile(&mut self, profile: &Setting<'_>, host: &Host<'_>, claims: &mut Claims) {
+    pub fn add_profile(&mut self, profile: &Setting<'_>, host: &Host, claims: &mut Claims) {
         let mut roots = vec![host.directory.clone()];
         for (root, setting) in profile.get("workspace_roots").entries() {
             if setting.is_on() {
@@ -65,7 +65,7 @@ impl Entries {
     }
 
     /// Adds the paths that the administrator hides, in which no entry of the user's counts.
-    pub fn add_required(&mut self, list: &Setting<'_>, host: &Host<'_>, claims: &mut Claims) {
+    pub fn add_required(&mut self, list: &Setting<'_>, host: &Host, claims: &mut Claims) {
         let mut required = Self::default();
         required.add_list(list, "/etc/codex", Mode::Deny, host, claims);
         self.0.retain(|(place, _)| {
@@ -78,7 +78,7 @@ impl Entries {
         self.0.extend(required.0);
     }
 
-    pub fn add_list(&mut self, list: &Setting<'_>, base: &str, mode: Mode, host: &Host<'_>, claims: &mut Claims) {
+    pub fn add_list(&mut self, list: &Setting<'_>, base: &str, mode: Mode, host: &Host, claims: &mut Claims) {
         for item in claims.items(list) {
             if let Some(written) = claims.keep(&item, item.text()) {
                 self.add(written, base, Ok(mode), &item, host, claims);
@@ -92,7 +92,7 @@ impl Entries {
         base: &str,
         mode: Result<Mode, &'static str>,
         setting: &Setting<'_>,
-        host: &Host<'_>,
+        host: &Host,
         claims: &mut Claims,
     ) {
         let Some(mode) = claims.keep(setting, mode) else { return };
@@ -107,7 +107,7 @@ impl Entries {
         self.0.extend(places.into_iter().map(|place| (place, mode)));
     }
 
-    pub fn claim(mut self, host: &Host<'_>, claims: &mut Claims) {
+    pub fn claim(mut self, host: &Host, claims: &mut Claims) {
         self.protect();
         claims.write.is_closed = true;
         claims.read.is_closed = true;
@@ -127,7 +127,7 @@ impl Entries {
                 Mode::Deny => claims.read.denied.push(place.clone()),
                 _ if place.is_root() => claims.read.is_closed = false,
                 Mode::Write if !lies_in(Mode::Deny) => {}
-                _ if host.system.exists(&place.path) => claims.read.allowed.push(place.clone()),
+                _ if host.exists(&place.path) => claims.read.allowed.push(place.clone()),
                 _ => {}
             }
         }

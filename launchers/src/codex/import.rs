@@ -11,7 +11,7 @@ use crate::import::{Claims, Domain, Domains, Host, Setting, Translation, is_vari
 /// The variables that Codex withholds when `ignore_default_excludes` is false.
 const DEFAULT_EXCLUDES: [&str; 3] = ["*KEY*", "*SECRET*", "*TOKEN*"];
 
-pub fn translate(host: &Host<'_>) -> Result<Translation, Error> {
+pub fn translate(host: &Host) -> Result<Translation, Error> {
     let layers = Layers::read(host)?;
     let settings = Setting::root(&layers.merged, "");
     let requirements = Setting::root(&layers.requirements, REQUIREMENTS_FILE);

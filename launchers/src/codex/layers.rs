@@ -31,26 +31,26 @@ pub struct Layers {
 }
 
 /// Its sandbox has no private /tmp, so `fix` gives it this in place of the host's.
-pub fn temporary_directory(host: &Host<'_>) -> String {
+pub fn temporary_directory(host: &Host) -> String {
     path::join(&host.home, ".cache/codex-tmp")
 }
 
 /// Where the user's settings are.
-pub fn own_directory(host: &Host<'_>) -> String {
+pub fn own_directory(host: &Host) -> String {
     host.directory_in("CODEX_HOME").unwrap_or_else(|| path::join(&host.home, ".codex"))
 }
 
 impl Layers {
-    pub fn read(host: &Host<'_>) -> Result<Self, Error> {
+    pub fn read(host: &Host) -> Result<Self, Error> {
         Self::with(host, None)
     }
 
     /// As they are once the user trusts the project, unless the user has said not to. The flags add to them.
     pub fn once_trusted(situation: &Situation<'_>) -> Result<Self, Error> {
-        Self::with(&situation.host, Some(situation))
+        Self::with(situation.host, Some(situation))
     }
 
-    fn with(host: &Host<'_>, situation: Option<&Situation<'_>>) -> Result<Self, Error> {
+    fn with(host: &Host, situation: Option<&Situation<'_>>) -> Result<Self, Error> {
         let own = own_directory(host);
         let user_file = path::join(&own, "config.toml");
         let mut layers = Self::default();
@@ -75,7 +75,7 @@ impl Layers {
             if is_trusted {
                 layers.add(&file, host)?;
                 layers.project_files.push(file);
-            } else if host.system.exists(&file) {
+            } else if host.exists(&file) {
                 layers.ignored.push(file);
             }
         }
@@ -93,7 +93,7 @@ impl Layers {
         Ok(layers)
     }
 
-    fn add(&mut self, file: &str, host: &Host<'_>) -> Result<(), Error> {
+    fn add(&mut self, file: &str, host: &Host) -> Result<(), Error> {
         let Some(value) = parse(file, host)? else { return Ok(()) };
         if !value["sandbox_workspace_write"]["writable_roots"].is_null() {
             self.roots_base = path::parent(file).unwrap_or("/").into();
@@ -122,7 +122,7 @@ impl Layers {
         self.merged["approvals_reviewer"].as_str().is_some_and(|reviewer| reviewer != "user")
     }
 
-    fn project_root<'a>(&self, host: &'a Host<'_>) -> &'a str {
+    fn project_root<'a>(&self, host: &'a Host) -> &'a str {
         let markers: Vec<&str> = match self.merged["project_root_markers"].as_array() {
             Some(markers) => markers.iter().filter_map(Value::as_str).collect(),
             None => vec![".git"],
@@ -131,7 +131,7 @@ impl Layers {
     }
 
     /// The `trust_level` of a directory, or else of the project or the repository that it lies in.
-    fn trust_in(&self, directory: &str, root: &str, host: &Host<'_>) -> Option<&str> {
+    fn trust_in(&self, directory: &str, root: &str, host: &Host) -> Option<&str> {
         let shared = host.shared_git_directory();
         let repository = shared.as_deref().and_then(path::parent).or_else(|| host.nearest_with(&[".git"]));
         let mut keys = [directory, root].into_iter().chain(repository);
@@ -139,8 +139,8 @@ impl Layers {
     }
 }
 
-pub fn parse(file: &str, host: &Host<'_>) -> Result<Option<Value>, Error> {
-    let Some(text) = host.system.read(file)? else { return Ok(None) };
+pub fn parse(file: &str, host: &Host) -> Result<Option<Value>, Error> {
+    let Some(text) = host.read(file)? else { return Ok(None) };
     toml::from_str(&text).map(Some).map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;

@@ -11,13 +11,13 @@ use crate::import::Host;
 pub const REVIEW_FLAG: &str = "--approve-for-me";
 
 pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
-    let (host, layers) = (&situation.host, Layers::once_trusted(situation)?);
+    let (host, layers) = (situation.host, Layers::once_trusted(situation)?);
     let (own, settings) = (own_directory(host), &layers.merged);
     let in_project = layers.project_files.iter().filter_map(|file| path::parent(file));
     let mut profile = Profile { own: vec![own.clone(), temporary_directory(host)], ..Profile::default() };
     for directory in std::iter::once(own.as_str()).chain(in_project) {
         // Rules cannot be handed to Codex apart from the rest of a project, so no call can try these.
-        let is_unloaded = directory != own && (!layers.is_trusted || situation.has_drafts);
+        let is_unloaded = directory != own && (!layers.is_trusted || host.has_drafts());
         let rules = rules::allowing(host, directory)?;
         profile.commands.extend(rules.iter().map(|rule| Command::new(&rule.line, is_unloaded)));
         profile.hooks.extend(hooks_in(&host.json(&path::join(directory, "hooks.json"))?["hooks"]));
@@ -49,7 +49,7 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
 }
 
 /// Each is named `PLUGIN@MARKET/SERVER`.
-fn plugins_servers(host: &Host<'_>, layers: &Layers) -> Result<Vec<Server>, Error> {
+fn plugins_servers(host: &Host, layers: &Layers) -> Result<Vec<Server>, Error> {
     let mut servers = Vec::new();
     let plugins = layers.merged["plugins"].as_object().filter(|_| layers.merged["features"]["plugins"] != false);
     for (id, plugin) in plugins.into_iter().flatten().filter(|(_, plugin)| plugin["enabled"] != false) {

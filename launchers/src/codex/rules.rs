@@ -25,15 +25,15 @@ struct Token<'a> {
 }
 
 /// The files in the `rules` of a directory of settings.
-pub fn files(host: &Host<'_>, directory: &str) -> Vec<String> {
+pub fn files(host: &Host, directory: &str) -> Vec<String> {
     host.entries(&path::join(directory, "rules")).into_iter().filter(|file| file.ends_with(".rules")).collect()
 }
 
 /// The rules there that may allow a command.
-pub fn allowing(host: &Host<'_>, directory: &str) -> Result<Vec<Rule>, Error> {
+pub fn allowing(host: &Host, directory: &str) -> Result<Vec<Rule>, Error> {
     let mut rules = Vec::new();
     for file in files(host, directory) {
-        rules.extend(allowing_in(&file, &host.system.read(&file)?.unwrap_or_default()));
+        rules.extend(allowing_in(&file, &host.read(&file)?.unwrap_or_default()));
     }
     Ok(rules)
 }

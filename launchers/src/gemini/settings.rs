@@ -24,22 +24,22 @@ const HARMLESS_KEYS: [&str; 7] = [
     "tools.sandboxNetworkAccess",
 ];
 
-fn own_directory(host: &Host<'_>) -> String {
+fn own_directory(host: &Host) -> String {
     path::join(&host.directory_in("GEMINI_CLI_HOME").unwrap_or(host.home.clone()), ".gemini")
 }
 
 /// The user's, and then the project's.
-fn files(host: &Host<'_>) -> [String; 2] {
+fn files(host: &Host) -> [String; 2] {
     [path::join(&own_directory(host), "settings.json"), path::join(&host.directory, ".gemini/settings.json")]
 }
 
-fn merged(host: &Host<'_>) -> Result<Value, Error> {
+fn merged(host: &Host) -> Result<Value, Error> {
     let [users, projects] = files(host);
     let mut settings = json!({});
     let system = host.directory_in("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or("/etc/gemini-cli/settings.json".into());
     let defaults = path::join(path::parent(&system).unwrap_or("/"), "system-defaults.json");
     for file in [&defaults, &users, &projects, &system] {
-        merge::adding_lists(&mut settings, Some(host.json(file)?).filter(Value::is_object).unwrap_or(json!({})));
+        merge::adding_lists(&mut settings, host.table(file)?);
     }
     Ok(settings)
 }
@@ -51,9 +51,9 @@ fn mode(situation: &Situation<'_>, settings: &Value) -> String {
 }
 
 pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
-    let (host, settings) = (&situation.host, merged(&situation.host)?);
+    let (host, settings) = (situation.host, merged(situation.host)?);
     let container = &settings["tools"]["sandbox"];
-    let is_switched_on = host.system.variable("GEMINI_SANDBOX").is_some_and(|value| value != "false" && value != "0");
+    let is_switched_on = host.variable("GEMINI_SANDBOX").is_some_and(|value| value != "false" && value != "0");
     let is_set = *container == true || container.is_string() || container["enabled"] == true;
     if is_set || is_switched_on || situation.has_flag(&["-s", "--sandbox"]) {
         let advice = "Gemini CLI is set to start itself in a container, where it cannot reach the scripted model. \
@@ -85,7 +85,7 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     })
 }
 
-fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
+fn is_trusted(host: &Host) -> Result<bool, Error> {
     let folders = host.json(&path::join(&own_directory(host), "trustedFolders.json"))?;
     let level = path::ancestors(&host.directory).find_map(|above| folders[above].as_str());
     Ok(level.is_some_and(|level| level != "DO_NOT_TRUST"))
@@ -93,9 +93,9 @@ fn is_trusted(host: &Host<'_>) -> Result<bool, Error> {
 
 /// It takes settings from no flag, so it gets a home with a copy of the user's. That also keeps the session out of theirs.
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
-    let (host, mut launch) = (&situation.host, Launch::default());
+    let (host, mut launch) = (situation.host, Launch::default());
     let [users, projects] = files(host);
-    let mut settings = Some(host.json(&users)?).filter(Value::is_object).unwrap_or(json!({}));
+    let mut settings = host.table(&users)?;
     let ours = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
         "general": {"maxAttempts": 1, "retryFetchErrors": false},
@@ -111,7 +111,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         approved.push(format!("{SHELL}({})", setup.command));
     }
     let mut in_project = path::ancestors(&host.directory).take_while(|&above| above != host.home);
-    let has_own_settings = in_project.any(|above| host.system.exists(&path::join(above, ".gemini")));
+    let has_own_settings = in_project.any(|above| host.exists(&path::join(above, ".gemini")));
     let is_trusted = is_trusted(host)?;
     if !is_trusted {
         merge::adding_lists(&mut settings, json!({"advanced": {"ignoreLocalEnv": true}}));
@@ -130,7 +130,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     launch.files.push((".gemini/settings.json".into(), settings.to_string()));
     for name in ["policies", "extensions", ".env"] {
         let own = path::join(&own_directory(host), name);
-        launch.links.extend(host.system.exists(&own).then(|| (format!(".gemini/{name}"), own)));
+        launch.links.extend(host.exists(&own).then(|| (format!(".gemini/{name}"), own)));
     }
     launch.litter = [".geminiignore", ".gitignore"].map(|name| path::join(&host.directory, name)).into();
     launch.set("GEMINI_CLI_HOME", setup.scratch);
@@ -143,7 +143,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
 }
 
 pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
-    let (host, [users, _]) = (&situation.host, files(&situation.host));
+    let (host, [users, _]) = (situation.host, files(situation.host));
     let settings = host.json(&users)?;
     let remove = |keys: [&str; 2], is_unwanted: &dyn Fn(&str) -> bool| {
         let unwanted = strings(&settings[keys[0]][keys[1]]).into_iter().filter(|entry| is_unwanted(entry));

@@ -113,9 +113,9 @@ impl Claims {
     }
 
     /// Leaves out what does not exist: no tool grants it, so an `allow` would fail.
-    pub fn existing(&mut self, mut places: Vec<Place>, host: &Host<'_>) -> Vec<Place> {
+    pub fn existing(&mut self, mut places: Vec<Place>, host: &Host) -> Vec<Place> {
         places.retain(|place| {
-            let exists = place.is_glob || host.system.exists(&place.path);
+            let exists = place.is_glob || host.exists(&place.path);
             if !exists {
                 self.skip(&place.origin, &format!("{} does not exist", place.path));
             }
@@ -124,7 +124,7 @@ impl Claims {
         places
     }
 
-    pub fn finish(mut self, name: &str, host: &Host<'_>) -> Result<Translation, Error> {
+    pub fn finish(mut self, name: &str, host: &Host) -> Result<Translation, Error> {
         // Few users may write to `/` itself, and nothing is left for `host-write` to find.
         if self.write.allowed.iter().any(Place::is_root) {
             self.write.allowed.retain(|place| !place.is_root());
@@ -159,7 +159,7 @@ struct Spelling<'a>(Vec<(&'a str, &'static str)>);
 impl<'a> Spelling<'a> {
     /// A spec compares targets as they are written, so `$PWD` makes no exception to `~` or to `/home`. This is the
     /// shortest spelling that still writes the wider and the narrower place of each exception alike.
-    fn keeping(exceptions: &[(&Place, &Place)], host: &'a Host<'_>) -> Self {
+    fn keeping(exceptions: &[(&Place, &Place)], host: &'a Host) -> Self {
         let mut roots = vec![(host.directory.as_str(), "$PWD"), (host.home.as_str(), "~")];
         // `$PWD` declares nothing if it holds the home.
         if path::below(&host.home, &host.directory).is_some() {

@@ -22,13 +22,13 @@ const SWITCHES: [&str; 5] = [
     "OPENCODE_DISABLE_PROJECT_CONFIG",
 ];
 
-fn own_directory(host: &Host<'_>) -> String {
+fn own_directory(host: &Host) -> String {
     path::join(&host.directory_in("XDG_CONFIG_HOME").unwrap_or_else(|| path::join(&host.home, ".config")), "opencode")
 }
 
 /// The weakest first.
-fn directories(host: &Host<'_>) -> Vec<String> {
-    let root = host.nearest_with(&[".git"]).unwrap_or(&host.directory);
+fn directories(host: &Host) -> Vec<String> {
+    let root = host.repository();
     let mut project: Vec<&str> =
         path::ancestors(&host.directory).take_while(|above| above.len() >= root.len()).collect();
     project.reverse();
@@ -36,21 +36,21 @@ fn directories(host: &Host<'_>) -> Vec<String> {
     [own_directory(host)].into_iter().chain(project.iter().map(|&directory| directory.into())).chain(hidden).collect()
 }
 
-fn files(host: &Host<'_>) -> Vec<String> {
+fn files(host: &Host) -> Vec<String> {
     let all = directories(host).into_iter().flat_map(|directory| NAMES.map(|name| path::join(&directory, name)));
-    all.filter(|file| host.system.exists(file)).collect()
+    all.filter(|file| host.exists(file)).collect()
 }
 
-fn merged(host: &Host<'_>, files: &[String]) -> Result<Value, Error> {
+fn merged(host: &Host, files: &[String]) -> Result<Value, Error> {
     let mut settings = json!({});
     for file in files.iter().chain(&host.directory_in("OPENCODE_CONFIG")) {
-        merge::replacing_lists(&mut settings, Some(host.json(file)?).filter(Value::is_object).unwrap_or(json!({})));
+        merge::replacing_lists(&mut settings, host.table(file)?);
     }
     Ok(settings)
 }
 
 /// The strongest file that has a key, or else the user's.
-fn file_with(host: &Host<'_>, keys: &[&str]) -> String {
+fn file_with(host: &Host, keys: &[&str]) -> String {
     let has =
         |file: &&String| host.json(file).is_ok_and(|all| !keys.iter().fold(&all, |value, key| &value[key]).is_null());
     let (files, own) = (files(host), own_directory(host));
@@ -59,7 +59,7 @@ fn file_with(host: &Host<'_>, keys: &[&str]) -> String {
 }
 
 pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
-    let host = &situation.host;
+    let host = situation.host;
     let settings = merged(host, &files(host))?;
     let mut hooks = Vec::new();
     for directory in directories(host).iter().filter(|directory| directory.ends_with("opencode")) {
@@ -83,7 +83,7 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
 }
 
 /// It runs a project's plugins whatever its flags and switches say. This is a place that has or names some.
-fn projects_plugins(host: &Host<'_>) -> Result<Option<String>, Error> {
+fn projects_plugins(host: &Host) -> Result<Option<String>, Error> {
     for directory in path::ancestors(&host.directory).filter(|&above| above != host.home) {
         let hidden = path::join(directory, ".opencode");
         for code in ["plugin", "plugins"].map(|name| path::join(&hidden, name)) {
@@ -102,10 +102,10 @@ fn projects_plugins(host: &Host<'_>) -> Result<Option<String>, Error> {
 }
 
 /// As the project writes it. OpenCode would fill in any file or variable that it names, and quote that in an error.
-fn projects_setting(host: &Host<'_>, key: &str) -> Result<Option<String>, Error> {
+fn projects_setting(host: &Host, key: &str) -> Result<Option<String>, Error> {
     let (own, mut found) = (own_directory(host), None);
     for file in files(host).iter().filter(|file| path::parent(file) != Some(own.as_str())) {
-        let text = host.system.read(file)?.unwrap_or_default();
+        let text = host.read(file)?.unwrap_or_default();
         let root = CstRootNode::parse(&text, &Default::default()).ok();
         let Some(written) = root.as_ref().and_then(|root| root.object_value()?.get(key)?.value()) else { continue };
         let written = written.to_string().replace("{file:", "{ file:");
@@ -122,14 +122,14 @@ fn projects_setting(host: &Host<'_>, key: &str) -> Result<Option<String>, Error>
 }
 
 pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Error> {
-    let (host, mut launch) = (&situation.host, Launch::default());
+    let (host, mut launch) = (situation.host, Launch::default());
     if let Some(place) = projects_plugins(host)? {
         return Err(Error(format!(
             "OpenCode would run the plugins in {place} on this host, so it is not started. Check it from a directory \
              that has none"
         )));
     }
-    if host.system.variable("OPENCODE_CONFIG_CONTENT").is_some() {
+    if host.variable("OPENCODE_CONFIG_CONTENT").is_some() {
         return Err(Error("the settings in OPENCODE_CONFIG_CONTENT cannot be checked; put them in a file".into()));
     }
     launch.add(["run", PROMPT, "--pure", "--model", "boundary/boundary", "--title", "boundary"]);
@@ -166,7 +166,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
 }
 
 pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
-    let host = &situation.host;
+    let host = situation.host;
     let file = file_with(host, &["permission"]);
     let set = |keys: &[&str], verb: &str| vec![vec![Change::set(&file, &[&["permission"], keys].concat(), verb)]];
     Ok(match gap {

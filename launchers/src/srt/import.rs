@@ -10,7 +10,7 @@ use crate::import::{Claims, Domain, Domains, Host, Setting, Translation};
 /// The most that srt accepts.
 const DEEPEST_SEARCH: u64 = 10;
 
-pub fn translate(host: &Host<'_>, file: &str, text: &str) -> Result<Translation, Error> {
+pub fn translate(host: &Host, file: &str, text: &str) -> Result<Translation, Error> {
     let value: Value = serde_json::from_str(text).map_err(|error| Error(format!("{file} is not JSON: {error}")))?;
     if !["filesystem", "network"].iter().any(|section| value[section].is_object()) {
         return Err(Error(format!("{file} has no `filesystem` or `network` section, so it is not srt's settings")));
@@ -23,7 +23,7 @@ pub fn translate(host: &Host<'_>, file: &str, text: &str) -> Result<Translation,
     claims.finish("srt", host)
 }
 
-fn claim_files(settings: &Setting<'_>, host: &Host<'_>, claims: &mut Claims) {
+fn claim_files(settings: &Setting<'_>, host: &Host, claims: &mut Claims) {
     let section = settings.get("filesystem");
     let known = ["denyRead", "allowRead", "allowWrite", "denyWrite", "default", "disabled", "allowGitConfig"];
     claims.skip_all_but(&section, &known);

@@ -21,7 +21,7 @@ pub struct Policy {
 
 impl Policy {
     /// Claims the lists alone, for a sandbox in which an unlisted path can be written.
-    pub fn claim_lists(mut self, host: &Host<'_>, claims: &mut Claims) {
+    pub fn claim_lists(mut self, host: &Host, claims: &mut Claims) {
         self.drop_write_globs(claims);
         self.allow_read = claims.existing(self.allow_read, host);
         self.allow_write = claims.existing(self.allow_write, host);
@@ -31,7 +31,7 @@ impl Policy {
     }
 
     /// Also claims that nothing else can be written, nor anything that is always protected.
-    pub fn claim_allow_only(mut self, protection: &Protection, host: &Host<'_>, claims: &mut Claims) {
+    pub fn claim_allow_only(mut self, protection: &Protection, host: &Host, claims: &mut Claims) {
         self.add_unlisted_writes(host);
         self.protect(&protection.paths(host), claims);
         claims.write.is_closed = true;
@@ -49,12 +49,12 @@ impl Policy {
         }
     }
 
-    fn add_unlisted_writes(&mut self, host: &Host<'_>) {
+    fn add_unlisted_writes(&mut self, host: &Host) {
         let named = |path: &str| Place::named(path, "always writable").ok();
         let in_home = IN_HOME.iter().filter_map(|name| named(&path::join(&host.home, name)));
         let mut places: Vec<Place> = in_home.filter(|place| !self.hides(place)).collect();
         places.extend(named(OWN_DIRECTORY));
-        places.retain(|place| host.system.exists(&place.path));
+        places.retain(|place| host.exists(&place.path));
         places.retain(|place| !self.deny_write.iter().any(|denied| denied.covers(place)));
         self.allow_write.extend(places);
     }
@@ -109,7 +109,7 @@ impl Policy {
     }
 
     /// Reads a `credentials` section. Relative paths start at `base`.
-    pub fn add_credentials(&mut self, credentials: &Setting<'_>, base: &str, host: &Host<'_>, claims: &mut Claims) {
+    pub fn add_credentials(&mut self, credentials: &Setting<'_>, base: &str, host: &Host, claims: &mut Claims) {
         claims.skip_all_but(credentials, &["files", "envVars"]);
         for file in claims.items(&credentials.get("files")) {
             if file.get("mode").is("deny") {
@@ -140,7 +140,7 @@ fn withheld_name<'a>(variable: &Setting<'a>) -> Result<&'a str, &'static str> {
 }
 
 /// The places of one entry: a path, a glob or `{"path": PATH, "literal": true}`.
-pub fn places(entry: &Setting<'_>, base: &str, host: &Host<'_>, claims: &mut Claims) -> Vec<Place> {
+pub fn places(entry: &Setting<'_>, base: &str, host: &Host, claims: &mut Claims) -> Vec<Place> {
     let origin = entry.to_string();
     let read = if entry.get("literal").is_on() {
         let absolute = entry.get("path").text().and_then(|text| host.absolute(text, base));
@@ -152,7 +152,7 @@ pub fn places(entry: &Setting<'_>, base: &str, host: &Host<'_>, claims: &mut Cla
 }
 
 /// The places of a list of entries.
-pub fn listed(list: &Setting<'_>, base: &str, host: &Host<'_>, claims: &mut Claims) -> Vec<Place> {
+pub fn listed(list: &Setting<'_>, base: &str, host: &Host, claims: &mut Claims) -> Vec<Place> {
     claims.items(list).iter().flat_map(|entry| places(entry, base, host, claims)).collect()
 }
 

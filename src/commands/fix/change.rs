@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use boundary::{CodingAgent, Error, files};
 use boundary_host::secret;
-use boundary_launchers::import::{System, path_of};
+use boundary_launchers::import::path_of;
 use boundary_supervisor::durable;
 use similar::{DiffTag, TextDiff};
 
@@ -17,7 +17,7 @@ const LONGEST_WORD: usize = 5;
 pub fn diff(agent: &CodingAgent) -> Result<String, Error> {
     let machine = boundary::this_machine()?;
     let mut out = String::new();
-    for (file, new) in &agent.disk.drafts {
+    for (file, new) in &agent.host.drafts {
         let old = machine.read(file)?.unwrap_or_default();
         let changes = secret::redact(&changed_lines(&old, new), &[], &[]);
         out += &text::lines(&format!("--- {file}\n+++ {file}\n{}", changes.replace('\t', "    ")));
@@ -77,7 +77,7 @@ fn split_string(text: &str) -> (&str, &str) {
 /// Returns a line for each file.
 pub fn write(agent: &CodingAgent) -> Result<String, Error> {
     let mut out = String::new();
-    for (name, draft) in &agent.disk.drafts {
+    for (name, draft) in &agent.host.drafts {
         // A link into a repository of dotfiles stays a link.
         let file = path_of(name).canonicalize().unwrap_or_else(|_| path_of(name));
         let (failed, name) = (Error::file("write", &file), text::plain(name));

@@ -46,7 +46,7 @@ impl Search<'_> {
         let progress = Progress::new();
         for round in 1..=MOST_ROUNDS {
             progress.show(&format!("trying settings with {}, round {round}", self.agent.script.title));
-            if !self.agent.disk.drafts.is_empty() && !self.can_work()? {
+            if self.agent.host.has_drafts() && !self.can_work()? {
                 continue;
             }
             let report = self.check()?;
@@ -148,7 +148,7 @@ impl Search<'_> {
 
     fn summary(&self, report: &Report, is_closed: bool) -> String {
         let title = self.agent.script.title;
-        if self.agent.disk.drafts.is_empty() {
+        if !self.agent.host.has_drafts() {
             return format!("No change to the settings of {title} was found that would close anything.\n");
         }
         let version = text::plain(report.coding_agent.as_ref().map_or("", |agent| &agent.version));
@@ -161,7 +161,7 @@ impl Search<'_> {
 
     /// With the spec, the variables and the agent's flags for which the settings were proven.
     fn next_command(&self) -> String {
-        let is_written = self.arguments.write || self.agent.disk.drafts.is_empty();
+        let is_written = self.arguments.write || !self.agent.host.has_drafts();
         let mut words = vec!["boundary".to_owned()];
         if is_written && self.spec == Path::new(PRESET) {
             words.push("init".into());
