@@ -105,8 +105,9 @@ pub(crate) fn is_sharing(flag: &str) -> bool {
     has_one_of(&SHARING_WORDS) && !has_one_of(&SETTINGS_WORDS)
 }
 
-pub(crate) fn is_installed(program: &str) -> bool {
-    !up_to_program(program, &std::env::var_os("PATH").unwrap_or_default()).is_empty()
+/// The file that would be run under this name.
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    up_to_program(program, &std::env::var_os("PATH").unwrap_or_default()).pop()
 }
 
 /// The name in each directory of `PATH`, as far as the one that has it. Empty if none has.

@@ -25,5 +25,6 @@ mod tools;
 pub use coding_agent::CodingAgent;
 pub use command_line::{CommandLine, program_name};
 pub use error::Error;
+pub use files::on_path;
 pub use tool::{Fix, Import, Mishap, Tool, Topic, Words};
 pub use tools::{TOOLS, made_under, script_of};

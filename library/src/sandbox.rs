@@ -45,7 +45,11 @@ impl Sandbox {
 
     /// `launcher` is split as a shell would split it, and run without one.
     pub fn via(launcher: &str) -> Result<Self, Error> {
-        Ok(Self::new(Start::Via { launcher: CommandLine::parse(launcher)?, sends_worker: false }))
+        Ok(Self::of_launcher(CommandLine::parse(launcher)?))
+    }
+
+    pub fn of_launcher(launcher: CommandLine) -> Self {
+        Self::new(Start::Via { launcher, sends_worker: false })
     }
 
     /// Under the agent's own settings.
@@ -87,18 +91,9 @@ impl Sandbox {
 
 /// A project's dev containers, and then its Compose services: those that are running, and those that its files only
 /// describe. Nothing of the project's is run, built or started here.
-pub fn containers(project: &Path) -> Vec<Container<Sandbox>> {
+pub fn containers(project: &Path) -> Vec<Container> {
     let ask = |words: &[String]| ask_engine(words, &Environment::default(), Duration::ZERO);
-    let mut all = Vec::new();
-    for Container { name, is_dev_container, state } in container::in_project(project, &ask) {
-        let state = match state {
-            State::Running(launcher) => State::Running(Sandbox::new(Start::Via { launcher, sends_worker: false })),
-            State::Configured(command) => State::Configured(command),
-            State::Unknown(reason) => State::Unknown(reason),
-        };
-        all.push(Container { name, is_dev_container, state });
-    }
-    all
+    container::in_project(project, &ask)
 }
 
 /// The project's one running dev container, as its editor's terminal sees it.
@@ -106,14 +101,14 @@ pub fn dev_container(project: &Path) -> Result<Sandbox, Error> {
     let (mut running, mut obstacles) = (Vec::new(), Vec::new());
     for Container { name, state, .. } in containers(project).into_iter().filter(|found| found.is_dev_container) {
         match state {
-            State::Running(sandbox) => running.push(sandbox),
+            State::Running(launcher) => running.push(launcher),
             State::Configured(command) => obstacles.push(format!("the {name} is not running; start it: {command}")),
             State::Unknown(reason) => obstacles.push(reason),
         }
     }
     obstacles.dedup();
     match running.pop() {
-        Some(only) if running.is_empty() => Ok(only),
+        Some(only) if running.is_empty() => Ok(Sandbox::of_launcher(only)),
         Some(_) => refuse!("several dev containers are running here; name one, with --via 'docker exec -i NAME'"),
         None if obstacles.is_empty() => {
             refuse!("this directory has no dev container: no .devcontainer/devcontainer.json or .devcontainer.json")

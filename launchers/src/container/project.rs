@@ -8,34 +8,32 @@ use super::engine::{Ask, Engine, Inspected, LOCAL_FOLDER, SERVICE, WORKING_DIREC
 use super::read::{self, directory_of, real, shown};
 use crate::command_line::CommandLine;
 use crate::error::Error;
-use crate::files::is_installed;
+use crate::files::on_path;
 
-/// `T` is the way into one that is running.
-pub struct Container<T> {
+pub struct Container {
     /// Such as `dev container` or `service database`. Like the other texts here, it is not yet escaped.
     pub name: String,
     pub is_dev_container: bool,
-    pub state: State<T>,
+    pub state: State,
 }
 
-pub enum State<T> {
-    Running(T),
+pub enum State {
+    /// With the launcher that enters it.
+    Running(CommandLine),
     /// With the command that would start it.
     Configured(String),
     /// With the reason why that cannot be told, or why it may not be entered.
     Unknown(String),
 }
 
-type Listed = Container<CommandLine>;
-
 /// The dev containers come first.
-pub fn in_project(directory: &Path, ask: Ask<'_>) -> Vec<Container<CommandLine>> {
+pub fn in_project(directory: &Path, ask: Ask<'_>) -> Vec<Container> {
     let project = real(directory);
     let mut configured = configured(&project);
     let mut all = Vec::new();
     // Podman is a second guess, so its failure says nothing once Docker has answered.
     let mut first_answer = None;
-    for program in ["docker", "podman"].into_iter().filter(|program| is_installed(program)) {
+    for program in ["docker", "podman"].into_iter().filter(|program| on_path(program).is_some()) {
         let answer = running(&project, &Engine { words: vec![program.into()], ask });
         first_answer.get_or_insert(answer.as_ref().err().map(Error::to_string));
         all = answer.unwrap_or_default();
@@ -53,7 +51,7 @@ pub fn in_project(directory: &Path, ask: Ask<'_>) -> Vec<Container<CommandLine>>
     all
 }
 
-fn running(project: &Path, engine: &Engine<'_>) -> Result<Vec<Listed>, Error> {
+fn running(project: &Path, engine: &Engine<'_>) -> Result<Vec<Container>, Error> {
     let mut all = Vec::new();
     for container in engine.running()? {
         let place = |label: &str| container.path(label).map(|place| real(&place));
@@ -87,7 +85,7 @@ fn services_name(container: &Inspected) -> String {
     format!("service {}", container.label(SERVICE).filter(|_| is_first).unwrap_or(container.name()))
 }
 
-fn configured(project: &Path) -> Vec<Listed> {
+fn configured(project: &Path) -> Vec<Container> {
     let mut all = Vec::new();
     let compose_files = compose::default_files(project);
     // A service that is a dev container is listed as that.
@@ -131,7 +129,8 @@ fn config_files(project: &Path) -> Vec<PathBuf> {
 }
 
 fn compose_up(project: &Path, service: &str) -> String {
-    let mut command = String::from(if is_installed("docker-compose") { "docker-compose" } else { "docker compose" });
+    let mut command =
+        String::from(if on_path("docker-compose").is_some() { "docker-compose" } else { "docker compose" });
     if shown(project) != "." {
         command += &format!(" --project-directory {}", quoted(&shown(project)));
     }

@@ -1,8 +1,9 @@
 //! The agents and containers that a scan finds. Nothing of the project's is run here.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use boundary::{CodingAgent, ContainerState, Error, Sandbox, Start};
+use boundary::{CodingAgent, ContainerState, Error, Sandbox};
+use boundary_launchers::{CommandLine, on_path};
 
 pub struct Subject {
     pub name: String,
@@ -36,9 +37,9 @@ impl Found {
 
     fn add_agents(&mut self, project: &Path, home: &Path) -> Result<(), Error> {
         for name in CodingAgent::names() {
-            let Some(program) = first_on_path(name, project) else { continue };
+            let Some(program) = on_path(name) else { continue };
             // A home holds installed programs too.
-            let sandbox = if program.starts_with(project) && !home.starts_with(project) {
+            let sandbox = if project.join(program).starts_with(project) && !home.starts_with(project) {
                 Err(format!("It was not started, since the first {name} on PATH comes with this project."))
             } else {
                 Ok(Sandbox::of_agent(boundary::coding_agent(name)?))
@@ -52,8 +53,8 @@ impl Found {
         let containers = boundary::containers(project);
         let has_one_dev_container = containers.iter().filter(|container| container.is_dev_container).count() == 1;
         for container in containers {
-            let sandbox = match container.state {
-                ContainerState::Running(sandbox) => Ok(sandbox),
+            let launcher = match container.state {
+                ContainerState::Running(launcher) => Ok(launcher),
                 ContainerState::Unknown(why) => Err(why),
                 ContainerState::Configured(start) => {
                     self.notes.push(format!("The {} is not running. Start it: {start}", container.name));
@@ -63,20 +64,14 @@ impl Found {
             let flag = if container.is_dev_container && has_one_dev_container {
                 "--devcontainer".into()
             } else {
-                sandbox.as_ref().map(via).unwrap_or_default()
+                launcher.as_ref().map(via).unwrap_or_default()
             };
-            self.subjects.push(Subject { name: container.name, flag, sandbox });
+            self.subjects.push(Subject { name: container.name, flag, sandbox: launcher.map(Sandbox::of_launcher) });
         }
     }
 }
 
-fn first_on_path(name: &str, project: &Path) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH")?;
-    std::env::split_paths(&path).map(|directory| project.join(directory).join(name)).find(|file| file.is_file())
-}
-
-fn via(sandbox: &Sandbox) -> String {
-    let Start::Via { launcher, .. } = &sandbox.start else { return String::new() };
+fn via(launcher: &CommandLine) -> String {
     let line = shlex::try_join(launcher.words().iter().map(String::as_str)).unwrap_or_default();
     format!("--via {}", shlex::try_quote(&line).unwrap_or_default())
 }
