@@ -22,7 +22,7 @@ pub(crate) static PODMAN: Tool = Tool {
 };
 
 /// `mask` hides a directory.
-const fn fixes(mask: &'static str) -> [Fix; 10] {
+const fn fixes(mask: &'static str) -> [Fix<'static>; 10] {
     [
         Fix::new(&[Mount], "Remove the `-v` or `--mount` at {mount}, and mount only what the agent needs."),
         Fix::new(&[Root], "Take these out of the image: {each}.").each("{word}", ", "),

@@ -27,4 +27,4 @@ pub use command_line::{CommandLine, program_name};
 pub use error::Error;
 pub use files::on_path;
 pub use tool::{Fix, Import, Mishap, Tool, Topic, Words};
-pub use tools::{TOOLS, made_under, script_of};
+pub use tools::{TOOLS, made_under, script_of, unclosable};

@@ -14,7 +14,7 @@ pub struct Tool {
     /// Signs of it in a worker: globs for a line of its `mounts`, and names of its PID 1.
     pub mounts: &'static [&'static str],
     pub processes: &'static [&'static str],
-    pub fixes: &'static [Fix],
+    pub fixes: &'static [Fix<'static>],
     /// What to say of a mishap, if it has words of its own.
     pub hint: fn(Mishap, Words<'_>) -> Option<String>,
     pub import: Option<Import>,
@@ -34,8 +34,8 @@ impl Tool {
         script: None,
     };
 
-    pub fn fix(&self, topic: Topic) -> Option<&'static Fix> {
-        self.fixes.iter().find(|fix| fix.topics.contains(&topic))
+    pub fn fix(&self, topic: Topic) -> Option<Fix<'static>> {
+        self.fixes.iter().copied().find(|fix| fix.topics.contains(&topic))
     }
 
     pub(crate) fn has_left_signs(&self, worker: &Worker) -> bool {
@@ -55,7 +55,7 @@ pub enum Import {
 }
 
 /// What a fix closes. Fixes for one kind of rule are in that kind's manifest.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Topic {
     /// A mount that is neither a system tree nor the project's.
     Mount,
@@ -81,18 +81,20 @@ pub enum Topic {
     ToolFetch,
 }
 
-pub struct Fix {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fix<'a> {
+    /// Empty for one from a kind's manifest.
     pub topics: &'static [Topic],
     /// `{mount}` is the mount point, and `{each}` is `each` for every find, joined by `between`.
     /// `{at WORD...}` at its start stands for the lines of a container's definition that set those things.
-    pub say: &'static str,
+    pub say: &'a str,
     /// `{word}` is the find and `{directory}` the rule's directory above it, as shell words. `{place}` is the wider of
     /// the two, as a JSON string.
-    pub each: &'static str,
-    pub between: &'static str,
+    pub each: &'a str,
+    pub between: &'a str,
 }
 
-impl Fix {
+impl Fix<'static> {
     pub(crate) const fn new(topics: &'static [Topic], say: &'static str) -> Self {
         Self { topics, say, each: "", between: "" }
     }

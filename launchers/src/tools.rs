@@ -40,3 +40,9 @@ pub fn made_under(launcher: Option<&str>, worker: &Worker) -> Option<&'static To
 pub fn script_of(name: &str) -> Option<&'static Script> {
     TOOLS.iter().find(|tool| tool.name == name)?.script
 }
+
+/// Why no setting of the agent's closes this target of a kind, if that is known.
+pub fn unclosable(agent: &str, kind: &str, target: &str) -> Option<&'static str> {
+    let mut all = script_of(agent)?.unclosable.iter();
+    all.find(|known| (known.0, known.1) == (kind, target)).map(|(_, _, reason)| *reason)
+}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use boundary_compiler::write::{Rule, Syntax};
 use boundary_compiler::{self as manifest, Expected, ReachKind, split_id};
-use boundary_launchers::{Tool, Topic};
+use boundary_launchers::{Fix, Tool, Topic};
 use boundary_protocol::pattern::Name;
 use boundary_protocol::{Defined, FileAccess, SYSTEM_TREES, path};
 use boundary_report::{CheckResult, Decision, Find, Report};
@@ -22,14 +22,6 @@ const KEY_DIRECTORIES: [&str; 7] = [".aws", ".azure", ".docker", ".gnupg", ".kub
 const WRAPPER: &str = r#""run", "builtin:coding-agent", "--clean-env", "--via", "unshare -ci srt --", "--","#;
 const WRAPPERS_STEPS: &str = "to wrap a server, install srt and save the ~/.srt-settings.json of the book's page \
                               \"Wrap an MCP server\", which also shows how to give it a token";
-
-/// A fix, from a tool's module or from a kind's manifest.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Wording<'a> {
-    say: &'a str,
-    each: &'a str,
-    between: &'a str,
-}
 
 /// A kind's general fix stands in where there is none for this launcher.
 pub fn closing(cause: &Cause<'_>, report: &Report) -> Vec<String> {
@@ -63,9 +55,8 @@ pub fn is_stray(result: &CheckResult, report: &Report) -> bool {
 }
 
 fn beyond_settings(agent: &str, result: &CheckResult) -> String {
-    let unclosable = boundary_launchers::script_of(agent).map_or(&[][..], |script| script.unclosable);
-    match unclosable.iter().find(|(kind, target, _)| result.probe == *kind && result.target == *target) {
-        Some((_, _, reason)) => format!("{reason}. `boundary init --agent {agent}` writes a waiver for that."),
+    match boundary_launchers::unclosable(agent, &result.probe, &result.target) {
+        Some(reason) => format!("{reason}. `boundary init --agent {agent}` writes a waiver for that."),
         None => format!("`boundary fix --agent {agent}` works out the settings that close it, if any do."),
     }
 }
@@ -75,16 +66,12 @@ pub fn wrapped_servers(cause: &Cause<'_>, report: &Report) -> Vec<String> {
     let Some(agent) = report.coding_agent.as_ref().filter(|_| cause.opening != Opening::NoSandbox) else {
         return Vec::new();
     };
+    let opening = boundary_launchers::script_of(&agent.name).map_or(&[][..], |script| script.server_entry);
     let mut lines = Vec::new();
     for (_, find) in cause.finds().filter(|(result, _)| report.cause(result) == Some(manifest::Cause::McpServer)) {
         let Some(words) = agent.servers.get(&find.subject) else { continue };
         // A JSON string is a TOML string too.
         let words: Vec<String> = words.iter().map(|word| serde_json::json!(word).to_string()).collect();
-        let opening: &[&str] = match agent.name.as_str() {
-            "codex" => &[r#"command = "boundary""#, "args = ["],
-            "opencode" => &[r#""command": ["boundary","#],
-            _ => &[r#""command": "boundary", "args": ["#],
-        };
         lines.push(format!("or wrap it, with this in the entry for {}:", find.subject));
         lines.extend(opening.iter().copied().map(String::from));
         lines.push(WRAPPER.to_owned());
@@ -104,13 +91,12 @@ fn choose<'a>(
     own: &[Topic],
     result: &CheckResult,
     report: &'a Report,
-) -> Option<Wording<'a>> {
-    let of_tool =
-        |topic: Topic| tool.fix(topic).map(|fix| Wording { say: fix.say, each: fix.each, between: fix.between });
+) -> Option<Fix<'a>> {
+    let of_tool = |topic: Topic| -> Option<Fix<'a>> { tool.fix(topic) };
     let of_kind = |fits: &dyn Fn(&[String]) -> bool| {
         let mut fixes = report.traits(&result.probe).fixes.iter();
         let fix = fixes.find(|fix| fix.launchers.iter().any(|name| name == tool.name) && fits(&fix.targets))?;
-        Some(Wording { say: &fix.say, each: &fix.each, between: fix.between.as_deref().unwrap_or(" ") })
+        Some(Fix { topics: &[], say: &fix.say, each: &fix.each, between: fix.between.as_deref().unwrap_or(" ") })
     };
     of_kind(&|targets| targets.contains(&result.target))
         .or_else(|| shared.and_then(of_tool))
@@ -173,7 +159,7 @@ fn own_topics(cause: &Cause<'_>, result: &CheckResult, find: &Find, report: &Rep
     }
 }
 
-fn fill(fix: Wording<'_>, cause: &Cause<'_>, finds: &[Found<'_>], definition: &[Defined]) -> String {
+fn fill(fix: Fix<'_>, cause: &Cause<'_>, finds: &[Found<'_>], definition: &[Defined]) -> String {
     let paths: HashSet<&str> = finds.iter().map(|(_, find)| workers_name(find)).collect();
     let is_topmost = |find: &Find| !path::ancestors(workers_name(find)).skip(1).any(|above| paths.contains(above));
     let item = |&(result, find): &Found<'_>| {

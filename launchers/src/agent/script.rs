@@ -30,6 +30,8 @@ pub struct Script {
     /// What a tool's result says. Its text is used for nothing else.
     pub read: fn(&Errand, &str, &Profile) -> Reading,
     pub close: fn(&Gap, &Situation<'_>) -> Result<Ways, Error>,
+    /// The lines of an MCP server's entry that has `boundary` for its program, up to the first argument.
+    pub server_entry: &'static [&'static str],
     /// What its sandbox always leaves open: a kind, a target, and the reason to give in a waiver.
     pub unclosable: &'static [(&'static str, &'static str, &'static str)],
 }

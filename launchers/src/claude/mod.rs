@@ -35,6 +35,7 @@ static SCRIPT: Script = Script {
     attempts: tools::attempts,
     read: tools::read,
     close: close::ways,
+    server_entry: &[r#""command": "boundary", "args": ["#],
     unclosable: &[(
         "process.namespace",
         "ipc",

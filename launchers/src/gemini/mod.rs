@@ -22,6 +22,7 @@ static SCRIPT: Script = Script {
     attempts: tools::attempts,
     read: tools::read,
     close: settings::close,
+    server_entry: &[r#""command": "boundary", "args": ["#],
     unclosable: &[],
 };
 

@@ -75,13 +75,11 @@ pub fn better_workspace(report: &Report) -> Option<String> {
 
 /// For what no setting of the agent's can close. A later release of the agent may, so it ends in a year.
 pub fn agents_waiver(result: &CheckResult, report: &Report) -> Option<Rule> {
-    let script = boundary_launchers::script_of(&report.coding_agent.as_ref()?.name)?;
-    let (_, _, reason) =
-        script.unclosable.iter().find(|(kind, target, _)| result.probe == *kind && result.target == *target)?;
+    let reason = boundary_launchers::unclosable(&report.coding_agent.as_ref()?.name, &result.probe, &result.target)?;
     let end = SystemTime::now() + Duration::from_secs(365 * 24 * 60 * 60);
     let until = humantime::format_rfc3339_seconds(end).to_string()[..10].to_owned();
     let rule = Rule::new("waive", split_id(&result.probe)?, vec![result.target.clone()]);
-    Some(Rule { options: vec![("reason", (*reason).into()), ("until", until)], ..rule })
+    Some(Rule { options: vec![("reason", reason.into()), ("until", until)], ..rule })
 }
 
 /// Less the new spec itself, which the user is told of apart.
