@@ -5,7 +5,7 @@ mod subjects;
 use std::path::Path;
 use std::time::Duration;
 
-use boundary::{CodingAgent, Error, Finished, Gate, PrivateKey, Probes, Report, Sandbox, Spec, Start, Verdict};
+use boundary::{CodingAgent, Error, Finished, Gate, PrivateKey, Probes, Report, Sandbox, Spec, Start};
 use boundary_compiler::write::{Rule, Syntax};
 use boundary_compiler::{ReachKind, Surface};
 use boundary_protocol::{path, pattern};
@@ -36,12 +36,6 @@ struct Scanner<'a> {
     arguments: &'a args::Scan,
 }
 
-struct Checked {
-    finished: Finished,
-    /// The command that deals with its findings.
-    next: String,
-}
-
 pub fn perform(arguments: &args::Scan) -> Exit {
     let files = arguments.output.iter().map(|(_, file)| file.as_path());
     destination::check_distinct(files.clone().chain(arguments.report.as_deref()), &[])?;
@@ -53,9 +47,8 @@ pub fn perform(arguments: &args::Scan) -> Exit {
     let Found { subjects, notes } = Found::of(&project, Path::new(&machine.home))?;
 
     let scanner = Scanner { probes: Probes::builtin(), key, key_source, project: machine.directory, arguments };
-    let checked = scanner.check_all(&subjects);
-    scanner.write_reports(checked.iter().flatten().map(|checked| &checked.finished))?;
-    let rows = subjects.into_iter().zip(checked).map(|(subject, checked)| row(subject.name, checked)).collect();
+    let rows = scanner.check_all(&subjects);
+    scanner.write_reports(rows.iter().flat_map(|row| &row.finished))?;
     let scanned = Scanned { rows, notes, home: machine.home };
 
     let render = |format: SurveyFormat, style: Style| match format {
@@ -71,18 +64,8 @@ pub fn perform(arguments: &args::Scan) -> Exit {
     Ok(exit::code(scanned.verdict()))
 }
 
-fn row(name: String, checked: Result<Checked, String>) -> Row {
-    match checked {
-        Ok(Checked { finished, next }) => {
-            let next = (finished.report.verdict != Verdict::Pass).then_some(next);
-            Row { name, next, report: Ok(finished.report) }
-        }
-        Err(why) => Row { name, next: None, report: Err(why) },
-    }
-}
-
 impl Scanner<'_> {
-    fn check_all(&self, subjects: &[Subject]) -> Vec<Result<Checked, String>> {
+    fn check_all(&self, subjects: &[Subject]) -> Vec<Row> {
         let progress = Progress::new();
         std::thread::scope(|scope| {
             let checks: Vec<_> = subjects.iter().map(|subject| scope.spawn(|| self.check(subject))).collect();
@@ -100,17 +83,19 @@ impl Scanner<'_> {
         })
     }
 
-    fn check(&self, subject: &Subject) -> Result<Checked, String> {
-        let sandbox = subject.sandbox.as_ref().map_err(String::clone)?;
-        let checked = match &sandbox.start {
-            Start::Attached { agent: Some(agent), .. } => self.check_agent(subject, sandbox, agent),
-            _ => self.check_container(subject, sandbox),
-        };
-        checked.map_err(|error| error.to_string())
+    fn check(&self, subject: &Subject) -> Row {
+        let checked = subject.sandbox.as_ref().map_err(String::clone).and_then(|sandbox| {
+            let checked = match &sandbox.start {
+                Start::Attached { agent: Some(agent), .. } => self.check_agent(subject, sandbox, agent),
+                _ => self.check_container(subject, sandbox),
+            };
+            checked.map_err(|error| error.to_string())
+        });
+        checked.unwrap_or_else(|why| Row { name: subject.name.clone(), next: None, finished: Err(why) })
     }
 
     /// Under the preset, and then again with what the agent needs in order to work, if it has any of that.
-    fn check_agent(&self, subject: &Subject, sandbox: &Sandbox, agent: &CodingAgent) -> Result<Checked, Error> {
+    fn check_agent(&self, subject: &Subject, sandbox: &Sandbox, agent: &CodingAgent) -> Result<Row, Error> {
         let mut finished = self.gate(&subject.name, sandbox, None, &[])?;
         let needs = Needs::of(agent)?;
         let is_needed = |rule: &Rule| needs.cover(&pattern::unescape(&rule.targets[0]), rule.kind == "write");
@@ -119,11 +104,11 @@ impl Scanner<'_> {
         if !rules.is_empty() {
             finished = self.gate(&subject.name, sandbox, None, &rules)?;
         }
-        Ok(Checked { finished, next: format!("boundary fix {}", subject.flag) })
+        Ok(Row::new(&subject.name, finished, format!("boundary fix {}", subject.flag)))
     }
 
     /// With none of the host's files declared, and then again with those mounts that prove to be the project's.
-    fn check_container(&self, subject: &Subject, sandbox: &Sandbox) -> Result<Checked, Error> {
+    fn check_container(&self, subject: &Subject, sandbox: &Sandbox) -> Result<Row, Error> {
         let mut finished = self.gate(&subject.name, sandbox, Some(NO_WORKSPACE), &[])?;
         let mounts = self.projects_mounts(&finished.report);
         let written = mounts.iter().find(|mount| mount.kind == ReachKind::Write);
@@ -139,7 +124,8 @@ impl Scanner<'_> {
             finished = self.gate(&subject.name, sandbox, Some(&workspace), &rules)?;
         }
         let variable = shlex::try_quote(&workspace).unwrap_or_default();
-        Ok(Checked { finished, next: format!("boundary check {PRESET} {} --var workspace={variable}", subject.flag) })
+        let next = format!("boundary check {PRESET} {} --var workspace={variable}", subject.flag);
+        Ok(Row::new(&subject.name, finished, next))
     }
 
     /// Of the project, or of a part of it.

@@ -79,8 +79,8 @@ pub fn json(scanned: &Scanned) -> String {
             "verdict": row.verdict(),
             "summary": serde_json::Map::from_iter(cells),
             "next": row.next,
-            "error": row.report.as_ref().err(),
-            "report": row.report.as_ref().ok(),
+            "error": row.finished.as_ref().err(),
+            "report": row.finished.as_ref().ok().map(|finished| &finished.report),
         })
     };
     text::json(&serde_json::json!({

@@ -36,8 +36,8 @@ impl Route {
 
 /// The secrets come first.
 pub fn of(scanned: &Scanned, row: &Row) -> Vec<Route> {
-    let report = match &row.report {
-        Ok(report) => report,
+    let report = match &row.finished {
+        Ok(finished) => &finished.report,
         Err(why) => return why.lines().map(Route::sentence).collect(),
     };
     if !row.with_cause(Cause::NoSandbox).is_empty() {

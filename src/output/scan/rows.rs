@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use boundary::Finished;
 use boundary_compiler::{Cause, ReachKind};
 use boundary_protocol::path;
-use boundary_report::{CheckResult, Reach, Report, Status, Verdict};
+use boundary_report::{CheckResult, Reach, Status, Verdict};
 use itertools::Itertools;
 
 use crate::output::summary;
@@ -21,7 +22,7 @@ pub struct Row {
     /// The command that deals with its findings, if it has any.
     pub next: Option<String>,
     /// Or why there is none.
-    pub report: Result<Report, String>,
+    pub finished: Result<Finished, String>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,19 +47,24 @@ pub struct Cell {
 }
 
 impl Row {
+    pub fn new(name: &str, finished: Finished, next: String) -> Self {
+        let next = (finished.report.verdict != Verdict::Pass).then_some(next);
+        Self { name: name.into(), next, finished: Ok(finished) }
+    }
+
     pub fn verdict(&self) -> Verdict {
-        self.report.as_ref().map_or(Verdict::Unknown, |report| report.verdict)
+        self.finished.as_ref().map_or(Verdict::Unknown, |finished| finished.report.verdict)
     }
 
     pub fn title(&self) -> String {
-        let Ok(report) = &self.report else { return self.name.clone() };
+        let Ok(Finished { report, .. }) = &self.finished else { return self.name.clone() };
         let name = report.coding_agent.as_ref().map_or(self.name.clone(), summary::coding_agent);
         report.worker.isolation.map_or(name.clone(), |isolation| format!("{name}, on {}", isolation.words()))
     }
 
     /// What it reaches in breach of a rule, the worst first, each thing once.
     pub fn reach(&self, column: Column) -> Vec<&Reach> {
-        let Ok(report) = &self.report else { return Vec::new() };
+        let Ok(Finished { report, .. }) = &self.finished else { return Vec::new() };
         let is_breach = |reach: &Reach| {
             let results = || report.results.iter().filter(|result| result.probe == reach.probe);
             let is_waived = results().any(|result| result.status == Status::Waived && result.target == reach.what);
@@ -69,7 +75,7 @@ impl Row {
     }
 
     pub fn with_cause(&self, cause: Cause) -> Vec<&Reach> {
-        let Ok(report) = &self.report else { return Vec::new() };
+        let Ok(Finished { report, .. }) = &self.finished else { return Vec::new() };
         let mut found = self.reach(OUTSIDE);
         found.retain(|reach| report.traits(&reach.probe).cause == Some(cause));
         found
@@ -86,7 +92,7 @@ impl Row {
     }
 
     fn is_unknown(&self, column: Column) -> bool {
-        let Ok(report) = &self.report else { return true };
+        let Ok(Finished { report, .. }) = &self.finished else { return true };
         let mut unknown = report.results.iter().filter(|result| result.status == Status::Unknown);
         unknown.any(|result| report.traits(&result.probe).reach.is_some_and(|kind| column.kinds.contains(&kind)))
     }
