@@ -15,17 +15,6 @@ pub enum Mode {
     Deny,
 }
 
-impl Mode {
-    fn of(setting: &Setting<'_>) -> Result<Self, &'static str> {
-        match setting.text() {
-            Ok("read") => Ok(Self::Read),
-            Ok("write") => Ok(Self::Write),
-            Ok("deny" | "none") => Ok(Self::Deny),
-            _ => Err("it is none of \"read\", \"write\" and \"deny\""),
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Entries(Vec<(Place, Mode)>);
 
@@ -54,14 +43,24 @@ impl Entries {
             };
             for (base, written) in starts {
                 if !setting.value.is_object() {
-                    self.add(written, &base, Mode::of(&setting), &setting, host, claims);
+                    self.add_entry(written, &base, &setting, host, claims);
                 } else if let Some(base) = claims.keep(&setting, host.absolute(written, &base)) {
                     for (written, entry) in setting.entries() {
-                        self.add(written, &base, Mode::of(&entry), &entry, host, claims);
+                        self.add_entry(written, &base, &entry, host, claims);
                     }
                 }
             }
         }
+    }
+
+    fn add_entry(&mut self, written: &str, base: &str, entry: &Setting<'_>, host: &Host, claims: &mut Claims) {
+        let mode = match entry.text() {
+            Ok("read") => Mode::Read,
+            Ok("write") => Mode::Write,
+            Ok("deny" | "none") => Mode::Deny,
+            _ => return claims.skip(entry, "it is none of \"read\", \"write\" and \"deny\""),
+        };
+        self.add(written, base, mode, entry, host, claims);
     }
 
     /// Adds the paths that the administrator hides, in which no entry of the user's counts.
@@ -81,21 +80,12 @@ impl Entries {
     pub fn add_list(&mut self, list: &Setting<'_>, base: &str, mode: Mode, host: &Host, claims: &mut Claims) {
         for item in claims.items(list) {
             if let Some(written) = claims.keep(&item, item.text()) {
-                self.add(written, base, Ok(mode), &item, host, claims);
+                self.add(written, base, mode, &item, host, claims);
             }
         }
     }
 
-    fn add(
-        &mut self,
-        written: &str,
-        base: &str,
-        mode: Result<Mode, &'static str>,
-        setting: &Setting<'_>,
-        host: &Host,
-        claims: &mut Claims,
-    ) {
-        let Some(mode) = claims.keep(setting, mode) else { return };
+    fn add(&mut self, written: &str, base: &str, mode: Mode, setting: &Setting<'_>, host: &Host, claims: &mut Claims) {
         let places =
             host.absolute(written, base).and_then(|path| Place::of_entry(written, &path, &setting.to_string()));
         let mut places = claims.keep(setting, places).unwrap_or_default();
