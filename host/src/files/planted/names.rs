@@ -33,6 +33,18 @@ const IN_A_HOME: [(&str, &str); 13] = [
     (".ssh", "authorized_keys config rc"),
 ];
 
+/// These also hold an agent back, so it is left freer if a setting in one goes.
+const RESTRAINTS: [&str; 8] = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    ".cursor/cli.json",
+    ".cursor/cli-config.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
 /// What tools fill, beside the directories of packages. Nobody opens a directory in there as a project.
 const STORES: [&str; 4] = [".cache", ".git", ".npm", ".terraform"];
 
@@ -47,6 +59,11 @@ pub fn is_store(name: &str) -> bool {
 /// Whether a program keeps its state in a directory of this name in a home.
 pub fn holds_state(name: &str) -> bool {
     IN_A_HOME.iter().any(|(directory, _)| path::components(directory).next() == Some(name))
+}
+
+/// The project or home whose agent the file holds back, if it is such a file.
+pub fn restrained_by(file: &str) -> Option<&str> {
+    RESTRAINTS.iter().find_map(|name| file.strip_suffix(name)).filter(|directory| directory.ends_with('/'))
 }
 
 pub fn in_a_project() -> impl Iterator<Item = &'static str> {

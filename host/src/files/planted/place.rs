@@ -35,7 +35,7 @@ impl Inventory {
         self.marks.get(file).is_some_and(|marks| marks.contains(mark))
     }
 
-    /// The files that are new or changed, each followed by the settings that made it so. One that is gone runs nothing.
+    /// The files that are new or changed, each followed by the settings that made it so.
     pub fn planted_since(&self, before: &Self) -> Vec<String> {
         let mut planted = Vec::new();
         for (name, marks) in &self.marks {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::place::{Inventory, Place, Reading};
 use super::writes::{Start, Writes};
-use super::{checkouts, editor_keys, git_keys, ignored, python, scripts};
+use super::{checkouts, editor_keys, git_keys, ignored, names, python, scripts};
 use crate::files::digest::{content_digest, digest};
 use crate::files::git::{self, GitSetting};
 use crate::files::repository;
@@ -129,8 +129,22 @@ impl<'a> Scan<'a> {
             let (kernel, checkouts) = (self.kernel, &self.checkouts);
             let is_copy = |file: &str| checkouts.iter().any(|(top, own)| checkouts::is_copy(kernel, top, own, file));
             self.found.marks.retain(|file, _| before.marks.contains_key(file) || !is_copy(file));
+            self.mark_lost_restraints(before);
         }
         self.found
+    }
+
+    /// Unless the whole project is gone.
+    fn mark_lost_restraints(&mut self, before: &Inventory) {
+        let empty = digest(b"");
+        for (file, marks) in &before.marks {
+            let Some(project) = names::restrained_by(file) else { continue };
+            let has_gained = self.found.marks.get(file).is_some_and(|now| !now.is_subset(marks));
+            let is_lost = |mark: &String| *mark != empty && mark != "executable" && !self.found.has_mark(file, mark);
+            if !has_gained && marks.iter().any(is_lost) && self.kernel.status(project).is_ok() {
+                self.mark_setting(file, "a setting was removed", "removed");
+            }
+        }
     }
 
     /// Returns false once there have been too many entries.
