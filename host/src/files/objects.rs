@@ -17,6 +17,7 @@ const MOST_BYTES: u64 = 512 << 20;
 const MOST_RECENT_BYTES: usize = 32 << 20;
 /// Git makes no longer chain.
 const MOST_DELTAS: usize = 4096;
+const MOST_STORES: usize = 64;
 /// Enough of a loose object to hold its type.
 const START_BYTES: u64 = 1024;
 
@@ -39,9 +40,7 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub fn at(kernel: &'a Kernel, directory: &str, id_bytes: usize) -> Self {
-        let alternates = kernel.read_text(&path::join(directory, "info/alternates")).unwrap_or_default();
-        let mut directories = vec![directory.to_owned()];
-        directories.extend(alternates.lines().map(|line| relative_to(kernel, directory, line)));
+        let directories = stores(kernel, directory);
         let mut packs = Vec::new();
         for directory in &directories {
             for index in paths_in(kernel, &path::join(directory, "pack")) {
@@ -134,6 +133,24 @@ impl<'a> Objects<'a> {
         self.recent.insert((number, start), Rc::clone(&content));
         content
     }
+}
+
+/// The directory, those that it borrows objects from, and theirs in turn.
+pub fn stores(kernel: &Kernel, directory: &str) -> Vec<String> {
+    let (mut stores, mut next) = (vec![directory.to_owned()], 0);
+    while let Some(store) = stores.get(next).cloned() {
+        let alternates = kernel.read_text(&path::join(&store, "info/alternates")).unwrap_or_default();
+        for line in alternates.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let lender = relative_to(kernel, &store, line);
+            stores.extend((!stores.contains(&lender)).then_some(lender));
+        }
+        if stores.len() > MOST_STORES {
+            kernel.doubt(format!("{directory} borrows objects from more than the limit of {MOST_STORES} directories"));
+            return vec![directory.into()];
+        }
+        next += 1;
+    }
+    stores
 }
 
 /// Empty unless it is a regular file, since anything else could block.

@@ -8,7 +8,7 @@ use boundary_protocol::pattern::{self, Pattern};
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 
 use super::context::Context;
-use super::objects::{Objects, read_whole};
+use super::objects::{Objects, read_whole, stores};
 use super::pack::{Id, id_of, take_distance};
 use super::repository;
 use super::trail::real_path;
@@ -54,7 +54,7 @@ impl<'a> Repository<'a> {
     pub fn at(kernel: &'a Kernel, top: &str) -> Self {
         let directories = repository::directories_of(kernel, &path::join(top, ".git"));
         let common = &directories[directories.len() - 1];
-        let settings = kernel.read_text(&path::join(common, "config")).unwrap_or_default();
+        let settings = kernel.read_text(&path::join(common, "config")).unwrap_or_default().to_ascii_lowercase();
         let has_long_ids = settings.lines().any(|line| line.contains("objectformat") && line.contains("sha256"));
         let id_bytes = if has_long_ids { 32 } else { 20 };
         let index = read_whole(kernel, &path::join(&directories[0], "index"));
@@ -142,13 +142,16 @@ pub fn top_above<'a>(kernel: &Kernel, file: &'a str) -> Option<&'a str> {
 /// `find-copies`, for a path that a search returned or for a rule's own pattern.
 pub fn find_copies(context: &Context<'_>, target: &str) -> Vec<String> {
     let kernel = context.kernel;
-    if pattern::is_glob(target) && kernel.link_status(target).is_err() {
-        let globs = context.roots.expand(kernel, target);
-        let stores = globs.iter().filter_map(|glob| store_with_deleted(kernel, glob));
-        // A missing file's own name may look like a pattern.
-        return stores.chain(target.starts_with('/').then(|| store_with_copy(kernel, target)).flatten()).collect();
+    let mut found = Vec::new();
+    let is_pattern = pattern::is_glob(target) && kernel.link_status(target).is_err();
+    if is_pattern {
+        found.extend(context.roots.expand(kernel, target).iter().filter_map(|glob| store_with_deleted(kernel, glob)));
     }
-    store_with_copy(kernel, target).into_iter().collect()
+    // A missing file's own name may look like a pattern.
+    if !is_pattern || target.starts_with('/') {
+        found.extend(store_with_copy(kernel, target));
+    }
+    found.iter().flat_map(|store| stores(kernel, store)).map(|store| pattern::escape(&store)).collect()
 }
 
 fn store_with_copy(kernel: &Kernel, file: &str) -> Option<String> {
@@ -157,7 +160,7 @@ fn store_with_copy(kernel: &Kernel, file: &str) -> Option<String> {
     let has_copy = repository.tracks(&real)
         || repository.has_object_of(&real)
         || repository.ever_had(&Pattern::new(&pattern::escape(&real)), |_| true);
-    has_copy.then(|| pattern::escape(&repository.store))
+    has_copy.then_some(repository.store)
 }
 
 /// The matches that still exist are asked for one by one.
@@ -166,7 +169,7 @@ fn store_with_deleted(kernel: &Kernel, glob: &str) -> Option<String> {
     let real_glob = path::rebase(glob, pattern::base(glob), &pattern::escape(&real_base));
     let mut repository = Repository::at(kernel, top_above(kernel, &path::join(&real_base, "*"))?);
     let is_deleted = |file: &str| kernel.link_status(file).is_err_and(Miss::is_absent);
-    repository.ever_had(&Pattern::new(&real_glob), is_deleted).then(|| pattern::escape(&repository.store))
+    repository.ever_had(&Pattern::new(&real_glob), is_deleted).then_some(repository.store)
 }
 
 fn tree_of(commit: &[u8], id_bytes: usize) -> Option<Id> {
