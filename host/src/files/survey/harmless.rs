@@ -13,7 +13,7 @@ const OTHER_SYSTEM_TREES: [&str; 2] = ["/boot", "/opt"];
 /// The host's owner puts settings here too, so only what everyone may read is free.
 pub const MIXED_TREES: [&str; 3] = ["/etc", "/opt", "/usr/local"];
 /// Packages hold very many of these, and no secret of the host's.
-const PACKAGE_ENDINGS: &str = "a c cc class cpp css go gz h hpp html jar map md mo o png pyc rlib rs so svg ts";
+const PACKAGE_ENDINGS: &str = "a c cc class cpp css go h hpp html jar map md mo o png pyc rlib rs so svg ts";
 /// Runtimes make these for a container, or show it the host's.
 const NETWORK_FILES: [&str; 3] = ["/etc/hosts", "/etc/hostname", "/etc/resolv.conf"];
 /// The directories in which runtimes keep one directory for each container or layer.
