@@ -231,3 +231,12 @@ def test_no_value_of_a_bad_setting_is_printed() -> None:
         refused = sh("boundary import codex")
         assert (refused.code, refused.out) == (2, "")
         assert cause in refused.err
+
+
+def test_only_a_worktree_that_its_repository_names_gets_that_repository() -> None:
+    write(CLAUDE, {"sandbox": {"enabled": True}})
+    made = "git init -q /srv/main; cd /srv/main; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"
+    assert sh(f"{made}; git worktree add -q /srv/branch").code == 0
+    write("/srv/stranger/.git", Path("/srv/branch/.git").read_text())
+    specs = [sh(f"cd /srv/{project} && boundary import claude") for project in ("branch", "stranger")]
+    assert [(done.code, '"/srv/main/.git"' in done.out) for done in specs] == [(0, True), (0, False)]

@@ -132,7 +132,7 @@ impl Layers {
 
     /// The `trust_level` of a directory, or else of the project or the repository that it lies in.
     fn trust_in(&self, directory: &str, root: &str, host: &Host) -> Option<&str> {
-        let shared = host.shared_git_directory();
+        let shared = host.claimed_git_directory();
         let repository = shared.as_deref().and_then(path::parent).or_else(|| host.nearest_with(&[".git"]));
         let mut keys = [directory, root].into_iter().chain(repository);
         keys.find_map(|key| self.merged["projects"][key]["trust_level"].as_str())

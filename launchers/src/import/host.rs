@@ -156,8 +156,18 @@ impl Host {
         self.absolute(pointer.strip_prefix("gitdir:")?.trim(), root).ok()
     }
 
-    /// In a linked worktree, the git directory of the repository that it belongs to.
-    pub fn shared_git_directory(&self) -> Option<String> {
+    /// The git directory of the repository whose linked worktree this claims to be.
+    pub fn claimed_git_directory(&self) -> Option<String> {
         path::parent(&self.named_git_directory()?)?.strip_suffix("/worktrees").map(String::from)
+    }
+
+    /// The same, if the repository names the worktree in return. A project's own `.git` could name any directory.
+    pub fn shared_git_directory(&self) -> Option<String> {
+        let named = self.named_git_directory()?;
+        let pointer = self.read(&path::join(&named, "gitdir")).ok()??;
+        let real = |file: &str| path_of(file).canonicalize().ok();
+        let is_mutual =
+            real(&self.absolute(pointer.trim(), &named).ok()?)? == real(&path::join(self.repository(), ".git"))?;
+        self.claimed_git_directory().filter(|_| is_mutual)
     }
 }
