@@ -34,7 +34,7 @@ pub fn audit(opened: &Opened, demands: &Demands<'_>, probes: &Probes) -> Result<
     let mut waivers = Vec::new();
     let unmet = demands.labels.iter().filter(|(key, value)| report.labels.get(key) != Some(value));
     let mut faults: Vec<String> = unmet.map(|(key, value)| format!("it lacks the label {key}={value}")).collect();
-    faults.extend(crate::withdrawn::faults(report));
+    faults.extend(crate::withdrawn::faults(&report.bundles));
     faults.extend(demands.max_age.and_then(|most| age_fault(report, most)));
     faults.extend((demands.strict && report.is_key_exposed()).then(|| "the worker could read the signing key".into()));
     if demands.policy.is_some() || demands.replay {

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use boundary_compiler::BundleContents;
-use boundary_report::Report;
+use boundary_report::BundleUse;
 
 use crate::error::Error;
 use crate::files;
@@ -22,7 +22,9 @@ fn file(name: &str, digest: &str) -> Option<PathBuf> {
 }
 
 fn reason(name: &str, digest: &str) -> Option<String> {
-    let file = file(name, digest).filter(|file| file.exists())?;
+    // Records that are there and cannot be searched may hold this one.
+    let has_records = || directory().is_some_and(|directory| directory.is_dir());
+    let file = file(name, digest).filter(|file| file.try_exists().unwrap_or_else(|_| has_records()))?;
     Some(files::read_text(&file).unwrap_or_else(|error| error.to_string()))
 }
 
@@ -44,8 +46,8 @@ pub fn check(contents: &BundleContents) -> Result<(), Error> {
     )))
 }
 
-/// A sentence for each withdrawn bundle that the report was made with.
-pub fn faults(report: &Report) -> Vec<String> {
-    let found = report.bundles.iter().filter_map(|used| Some((used, reason(&used.name, &used.digest)?)));
+/// A sentence for each of a report's bundles that is withdrawn.
+pub fn faults(bundles: &[BundleUse]) -> Vec<String> {
+    let found = bundles.iter().filter_map(|used| Some((used, reason(&used.name, &used.digest)?)));
     found.map(|(used, why)| format!("its bundle {} {} is withdrawn: {why}", used.name, used.version)).collect()
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use boundary_signing::{Envelope, PrivateKey, PublicKey};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Report, Status, Verdict};
+use crate::model::{BundleUse, Report, Status, Verdict};
 use crate::signed;
 
 const PAYLOAD_TYPE: &str = "application/vnd.boundary.summary.v1+json";
@@ -26,6 +26,9 @@ pub struct Digest {
     /// The number of waived results. Absent in summaries before release 0.3.0.
     #[serde(default)]
     pub(crate) waived: usize,
+    /// Absent in those too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bundles: Vec<BundleUse>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +50,7 @@ impl Digest {
             run_id: report.run_id,
             finished_at: report.finished_at,
             labels: report.labels,
+            bundles: report.bundles,
             plan: report.digests.plan,
             verdict: report.verdict,
             problems: problems.collect(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use boundary::{Error, files, refuse};
+use boundary::{Error, files, refuse, withdrawn};
 use boundary_report::merge::{Census, Digest, Merger, Summary};
 use boundary_report::pieces::Joiner;
 use boundary_report::signed::{self, Opened};
@@ -135,7 +135,10 @@ impl Reader {
             Err(damage) => return self.merger.reject(source, damage.to_string()),
         };
         match Summary::parse(&bytes).map(|summary| summary.verify(&self.trusted)) {
-            Some(Ok(digest)) => self.merger.summaries.push(digest),
+            Some(Ok(mut digest)) => {
+                digest.add_faults(withdrawn::faults(&digest.bundles));
+                self.merger.summaries.push(digest);
+            }
             Some(Err(error)) => self.merger.reject(source, error.to_string()),
             None => {
                 self.bytes += bytes.len();

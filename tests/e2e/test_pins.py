@@ -235,15 +235,22 @@ def test_a_withdrawn_version_is_refused_once_it_has_been_seen() -> None:
     expect(f"{check} --key {key('team')} --report /tmp/report")
     verify = f"boundary verify /tmp/report --key {key('team')}.pub"
     push(made("1.1.0"), f"{REPOSITORY}:1.1.0")
+    logging = f"{check} --key {key('team')} --every 1s --report - --log-safe"
+    expect(f"sed -n '/^PASS/{{n;p;q}}' <({logging}) >/tmp/summary; pkill -x boundary; true")
+    merge = f"boundary merge /tmp/summary --trust {key('team')}.pub"
+    expect(merge, 0, "known only from a signed summary")
 
     expect(f"boundary bundle withdraw {FIRST} --reason forged --key {key('stranger')}", 0, "did not sign")
     expect(f"boundary bundle fetch && {PLAN}", 0, "is ignored")
     expect(f"boundary bundle withdraw {FIRST} --reason 'it misses SSH' --key {key()}", 0, "withdrew example 1.0.0")
     expect(f"{PLAN} && {verify}")
     refused = "example 1.0.0 is withdrawn: it misses SSH"
-    for command in ("boundary bundle fetch", check, verify, f"boundary bundle verify {file} {trust}"):
+    for command in ("boundary bundle fetch", check, verify, merge, f"boundary bundle verify {file} {trust}"):
         changes_nothing(command, 1, refused)
     expect(f"cd /tmp && {PLAN} --bundle {file} {trust}", 1, refused)
+
+    closed = f"cp {key('team')}.pub /tmp/team.pub; chmod a+r /tmp/report /tmp/team.pub; mkdir -pm 0 /tmp/boundary/withdrawn"
+    expect(f"{closed}; XDG_STATE_HOME=/tmp as-user boundary verify /tmp/report --key /tmp/team.pub", 1, "denied")
 
     # An auditor who has only ever had the next version.
     auditor = "mkdir -p /tmp/auditor && cd /tmp/auditor && export XDG_STATE_HOME=/tmp/auditor"
