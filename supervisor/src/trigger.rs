@@ -62,6 +62,11 @@ impl Assignment {
     pub(crate) fn injection_record(&self) -> PathBuf {
         self.state.join("injected")
     }
+
+    /// Has the error with which the cell's run ended.
+    pub(crate) fn failure_record(&self) -> PathBuf {
+        self.state.join("failure")
+    }
 }
 
 /// `boundary checkpoint NAME`. Outside a drill, or at any other point, it does nothing.

@@ -97,7 +97,7 @@ def test_a_launcher_script_can_mark_points() -> None:
 
 
 def test_a_point_that_is_never_reached_is_unknown() -> None:
-    for cell in cells(3, "box", "boundary checkpoint child-detached"):
+    for cell in cells(3, "box", "echo 'error: bad key hunter2' >&2; boundary checkpoint child-detached"):
         if cell["point"] in ("child-detached", "agent-killed"):
             assert (cell["reached"], cell["verdict"]) == (True, "pass")
         else:

@@ -18,8 +18,8 @@ use crate::recover::recover;
 use crate::signals::Signals;
 use crate::trigger::{Assignment, CELL_VARIABLE};
 
-/// The lines of a run's log that may say why it never got to its point.
-const CAUSES: [&str; 3] = ["stand-in:", "cannot start the agent", "error: "];
+/// Our own lines in a run's log that say why it never got to its point. The agent's lines may hold secrets.
+const CAUSES: [&str; 2] = ["stand-in:", "cannot start the agent `"];
 const NEVER_REACHED: &str = "the point was never reached; mark it with `boundary checkpoint`";
 
 pub(super) struct Drilled {
@@ -89,7 +89,9 @@ pub(super) fn perform(
     let said = String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
     let reached = assignment.injection_record().exists();
     if !reached {
-        teardown.doubt = Some(said.lines().find_map(cause_in).unwrap_or(NEVER_REACHED).into());
+        let failure = std::fs::read_to_string(assignment.failure_record()).unwrap_or_default();
+        let cause = said.lines().find_map(cause_in).or(failure.lines().next());
+        teardown.doubt = Some(cause.unwrap_or(NEVER_REACHED).into());
         teardown.cleanup = teardown.cleanup.max(Cleanup::Unknown);
     }
     Ok(Drilled { teardown, judged, reached, sandbox_lasts: said.contains(SANDBOX_LASTS) })

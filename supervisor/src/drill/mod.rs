@@ -34,8 +34,10 @@ impl Assignment {
             ..*agent
         };
         let job = Job { is_gated: agent.words != stand_in, ..job.clone() };
+        let record = self.failure_record();
         let mut trigger = (!self.is_tidying).then(|| Trigger::new(self));
-        run::perform(&job, &agent, trigger.as_mut()).map(drop)
+        let performed = run::perform(&job, &agent, trigger.as_mut()).map(drop);
+        performed.inspect_err(|error| drop(std::fs::write(record, format!("error: {error}"))))
     }
 
     fn stand_in_words(&self, job: &Job<'_>) -> Vec<OsString> {
