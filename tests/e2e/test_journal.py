@@ -174,6 +174,11 @@ def test_a_read_only_home_offers_state_dir() -> None:
         assert run("echo started", via, "--state-dir /run/state") == Result(0, "started\n", "")
 
 
+def test_the_journals_directory_may_have_any_name() -> None:
+    for via in ("box", None):
+        assert run("echo started", via, "--state-dir /run/caf\udce9") == Result(0, "started\n", "")
+
+
 def test_the_advice_for_a_journal_elsewhere_can_be_pasted() -> None:
     leave_dirty(options="--state-dir /run/state")
     blocked = run("true", "box", "--state-dir /run/state")

@@ -1,8 +1,8 @@
 //! What the supervisor and its keeper tell each other.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use boundary_host::poll;
@@ -16,7 +16,7 @@ pub(crate) enum Order {
     /// `grace` is how long the run may take to end by itself if the supervisor dies.
     /// With `posts_sentry`, the run is ended if it goes on while the supervisor is stopped.
     Go {
-        note: PathBuf,
+        note: OsString,
         grace: Duration,
         posts_sentry: bool,
     },

@@ -75,7 +75,7 @@ pub fn keep(arguments: &[OsString]) -> Result<(), String> {
     let (living, doubt) = Kernel::run(Role::Teardown, process::own_descendants);
     let killed = living.into_iter().map(Survivor::of).collect();
     let found = Note { killed, is_empty: process::end_own_tree(), doubt };
-    crate::durable::replace_with_json(&note, &found).map_err(|error| error.to_string())
+    crate::durable::replace_with_json(note.as_ref(), &found).map_err(|error| error.to_string())
 }
 
 /// The agent shares the terminal's process group with bystanders, so only its own members count.
