@@ -44,12 +44,15 @@ fn changed_lines(old: &str, new: &str) -> String {
     out
 }
 
-/// A line of JSON or TOML, with dots for each string that is kept and is no key.
+/// A line of JSON or TOML, with dots for a comment, and for each string that is kept and is no key.
 fn masked(line: &str, is_kept: impl Fn(&str) -> bool) -> String {
     let mut out = String::new();
     let mut rest = line;
-    while let Some(start) = rest.find(['"', '\'']) {
+    while let Some(start) = rest.find(['"', '\'', '#', '/']) {
         out += &rest[..start];
+        if rest[start..].starts_with(['#', '/']) {
+            return out + if rest[start..].starts_with('#') { "# ..." } else { "// ..." };
+        }
         let (string, after) = split_string(&rest[start..]);
         let is_key = after.trim_start().starts_with([':', '=']);
         let is_word = string.len() <= LONGEST_WORD + 2;
@@ -118,6 +121,12 @@ mod tests {
         let new = old.replace("anything", "nothing");
         let lines = [r#"-{"env":{"A":"..."},"mode":"anything"}"#, r#"+{"env":{"A":"..."},"mode":"nothing"}"#];
         assert_eq!(changed_lines(old, &new), format!("@@ -1,1 +1,1 @@\n{}\n", lines.join("\n")));
+    }
+
+    #[test]
+    fn a_comment_is_not_shown() {
+        let shown = changed_lines("a = '#1' # a secret", "b: 2, /* a secret */");
+        assert_eq!(shown, "@@ -1,1 +1,1 @@\n-a = '#1' # ...\n+b: 2, // ...\n");
     }
 
     #[test]
