@@ -19,6 +19,7 @@ use rustix::fs::{Access, AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 
 const RUN_ID: &str = "{run_id}";
+const KEY_BYTES: u64 = 4096;
 
 pub struct Destination {
     name: PathBuf,
@@ -46,9 +47,11 @@ fn real(file: &Path) -> io::Result<PathBuf> {
     })
 }
 
+/// A key's armour may come after a byte order mark, empty lines or notes.
 fn holds_key(file: &Path) -> bool {
-    let mut start = [0; 10];
-    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"-----BEGIN"
+    let mut start = Vec::new();
+    let _ = File::open(file).and_then(|file| file.take(KEY_BYTES).read_to_end(&mut start));
+    boundary_compiler::decode(&start).0.lines().any(|line| line.trim_start().starts_with("-----BEGIN"))
 }
 
 /// Refuses outputs that would overwrite an input, a key or one another.

@@ -51,12 +51,14 @@ def test_fifos_are_written_one_after_the_other() -> None:
 def test_an_output_overwrites_no_input_key_or_other_output() -> None:
     signed_report, example = report(), bundle()
     check = f"boundary check {spec(HOLDS)} --via box --key {key()}"
+    Path("saved.pem").write_text("\n" + Path(key()).read_text(), encoding="utf-8-sig", newline="\r\n")
     before = sh(f"cat {signed_report} {example} {key()} {key()}.pub /opt/spec.kdl").out
     for command, cause in [
         (f"{check} --report /opt/../opt/spec.kdl", "one of this command's inputs"),
         (f"{check} --bundle {example} --trust {key()}.pub --report {example}", "one of this command's inputs"),
         (f"boundary render {signed_report} --output html={signed_report}", "one of this command's inputs"),
         (f"{check} --report {key()}.pub", "holds a key"),
+        (f"{check} --report saved.pem", "holds a key"),
         (f"boundary bundle pack /opt/repo/probes-wasm/dist/example --out {key()}", "holds a key"),
         (f"{check} --report same --output json=./same", "is named for two outputs"),
         (f"{check} --output json=same/", "Is a directory"),
