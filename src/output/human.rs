@@ -20,7 +20,9 @@ pub fn render(view: &View<'_>, style: Style, verbose: bool) -> String {
         line_to!(out, "{}\n", text::cut(causes.len() - shown));
     }
     let others = summary::other_problems(report);
-    let warning = |warning: &String| format!("{} {}", style.paint("33", "warning:"), text::lines(warning));
+    // A warning may quote a file's name, whose second line must not pass for a verdict.
+    let indented = |warning: &str| text::lines(warning).replace('\n', "\n  ");
+    let warning = |warning: &String| format!("{} {}", style.paint("33", "warning:"), indented(warning));
     others.iter().for_each(|problem| line_to!(out, "{}", warning(problem)));
     for line in text::first_lines(report.warnings.iter().map(warning).collect(), MOST_NOTES, verbose) {
         line_to!(out, "{line}");

@@ -108,7 +108,8 @@ fn location(report: &Report, found: &CheckResult) -> Value {
         Some(place) => (place.file, place.line, place.column, place.length),
         None => (report.name.clone(), 1, 1, 1),
     };
-    let region = json!({"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + length});
+    let region =
+        json!({"startLine": line, "startColumn": column, "endLine": line, "endColumn": column.saturating_add(length)});
     json!({"physicalLocation": {"artifactLocation": {"uri": uri(&file)}, "region": region}})
 }
 
