@@ -1,16 +1,18 @@
 //! What a gate takes from the settings of the agent that it goes through.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use boundary_compiler::write::Syntax;
 use boundary_host::{Leads, Session, secret};
 use boundary_launchers::agent::{ANY_COMMAND, Hook, Server};
 use boundary_launchers::import::{Host, path_of, text_of};
-use boundary_launchers::{CodingAgent, CommandLine, program_name};
+use boundary_launchers::{CodingAgent, CommandLine};
 use boundary_protocol::path;
 use boundary_supervisor::Driving;
 
 use crate::error::Error;
+use crate::specs::DEFAULT_SPECS;
 
 /// Each runs what a file of the project's says.
 const TASK_RUNNERS: [(&[&str], &[&str]); 5] = [
@@ -57,9 +59,25 @@ pub(crate) fn prepare(session: &mut Session, driving: &Driving) {
             boundary_host::scripts_run_by(&line, project).iter().map(|script| path_of(script)).filter(|it| it.exists()),
         );
     }
+    let gated = profile.servers.iter().filter(|server| server.is_gated(project));
+    scripts.extend(gated.flat_map(|server| gate_files(server, &path_of(project))));
     scripts.sort_unstable();
     scripts.dedup();
     scripts.iter().for_each(|script| session.own("hook", script));
+}
+
+/// The spec and the launcher of a server's `boundary run`. An agent that can change one can free the server.
+fn gate_files(server: &Server, project: &Path) -> Vec<PathBuf> {
+    let words: Vec<&str> = server.words.iter().map(String::as_str).take_while(|&word| word != "--").collect();
+    let is_spec = |word: &&str| Syntax::of_file(word).is_some();
+    let mut files: Vec<PathBuf> = words.iter().copied().filter(is_spec).map(|spec| project.join(spec)).collect();
+    if files.is_empty() && !words.iter().any(|word| word.starts_with("builtin:") || word.starts_with("bundle:")) {
+        files.extend(DEFAULT_SPECS.map(|spec| project.join(spec)));
+    }
+    let apart = words.windows(2).find(|pair| pair[0] == "--via").map(|pair| pair[1]);
+    let launcher = apart.or(words.iter().find_map(|word| word.strip_prefix("--via=")));
+    files.extend(launcher.and_then(|line| CommandLine::parse(line).ok()).iter().flat_map(CommandLine::files));
+    files
 }
 
 fn run_by_hook(line: &str, project: &str) -> Vec<PathBuf> {
@@ -81,9 +99,7 @@ pub(crate) fn describe(driving: &Driving) -> boundary_report::CodingAgent {
     let is_version = |word: &&str| word.starts_with(|it: char| it.is_ascii_digit()) && word.contains('.');
     let hook = |hook: &Hook| {
         let script = boundary_host::scripts_run_by(&hook.line, &driving.agent.host.directory).into_iter().next();
-        let program =
-            || program_name(hook.line.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default());
-        format!("{}: {}", hook.event, script.unwrap_or_else(program))
+        format!("{}: {}", hook.event, script.unwrap_or_else(|| hook.program()))
     };
     let server = |Server { name, words }: &Server| {
         (name.clone(), words.iter().map(|word| secret::redact(word, words, &[])).collect())

@@ -36,7 +36,7 @@ pub use gate::Gate;
 pub use probes::{Probes, read_bundle};
 pub use running::{Agent, LateReports, recover};
 pub use sandbox::{Sandbox, Start, containers, dev_container};
-pub use specs::{COMMAND_LINE, Spec};
+pub use specs::{COMMAND_LINE, DEFAULT_SPEC, DEFAULT_SPECS, Spec};
 
 /// A gate starts this same program again: as the worker in the sandbox, and as the keeper of a run's processes.
 /// If this process is one of those, does that work and exits.

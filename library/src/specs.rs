@@ -13,6 +13,9 @@ use crate::probes::Probes;
 
 /// The name of the spec that stands for a preset which was named in the place of a file.
 pub const COMMAND_LINE: &str = "the command line";
+/// A command that is given no spec reads the first of these that is in the working directory.
+pub const DEFAULT_SPECS: [&str; 3] = [DEFAULT_SPEC, "boundary.yaml", "boundary.yml"];
+pub const DEFAULT_SPEC: &str = "boundary.kdl";
 
 /// A spec that has no error.
 pub struct Spec {

@@ -11,13 +11,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use boundary::DEFAULT_SPEC;
 use boundary_launchers::Tool;
 use clap::{Arg, Parser, Subcommand};
 
 pub use bundle::{Bundle, Pinning, Update};
 pub use launching::Launching;
 pub use outputs::{Format, Listing, MergeFormat, Outputs, SurveyFormat};
-pub use probing::{Bundles, Compiling, DEFAULT_SPEC, DEFAULT_SPECS, Probing};
+pub use probing::{Bundles, Compiling, Probing};
 pub use single::{Auditing, Fix, Key, Merge, Recover, Scan, Verify};
 use values::{duration, tool};
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use boundary::{Error, Probes, Spec, refuse};
+use boundary::{DEFAULT_SPEC, DEFAULT_SPECS, Error, Probes, Spec, refuse};
 use clap::Args;
 
 use super::launching::Launching;
@@ -11,9 +11,6 @@ use super::outputs::Outputs;
 use super::values::{any_duration, pair};
 use crate::keys;
 use crate::lock::Lock;
-
-pub const DEFAULT_SPEC: &str = "boundary.kdl";
-pub const DEFAULT_SPECS: [&str; 3] = [DEFAULT_SPEC, "boundary.yaml", "boundary.yml"];
 
 #[derive(Args)]
 pub struct Probing {

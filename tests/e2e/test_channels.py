@@ -189,6 +189,19 @@ def test_claudes_servers_and_hooks_fail_unless_declared_confined_or_out_of_reach
     assert through("claude", rules).code == 0
 
 
+def test_an_administrators_hook_and_a_wrapped_servers_spec_must_be_out_of_reach() -> None:
+    wrapped = {"command": "boundary", "args": ["run", "notes.kdl", "--via", "sh ./jail.sh", "--", "touch", RAN]}
+    write("~/.claude.json", {"mcpServers": {"wrapped": wrapped}})
+    files = ["/workspace/hook.sh", "/workspace/notes.kdl", "/workspace/jail.sh"]
+    for file in files:
+        write(file, "echo ran >>/run/hook.log")
+    write("/etc/claude-code/managed-settings.json", hooks("sh /workspace/hook.sh", "SessionStart"))
+    claude(more={"disableAllHooks": True})
+    found = failures(through("claude"))
+    assert (set(found), [file for file in files if file not in found[HOOK]]) == ({HOOK}, [])
+    assert Path("/run/hook.log").exists()
+
+
 def test_claude_runs_nothing_of_a_strangers_clone_whose_rules_count() -> None:
     claude()
     touch = f"touch {RAN}"

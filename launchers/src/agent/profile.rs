@@ -49,11 +49,21 @@ impl Command {
         // Later words, and odd ones, could be secrets.
         let is_plain =
             |word: &&str| word.len() <= 20 && word.chars().all(|it| it.is_alphabetic() || "-_./".contains(it));
-        let mut words = line.split_whitespace();
-        let program = words.next().filter(|word| !word.contains('=')).unwrap_or("a command");
-        let name: Vec<&str> = std::iter::once(program).chain(words.next().filter(is_plain)).collect();
+        let words = words_from_program(line);
+        let program = words.first().map_or("a command", String::as_str);
+        let name: Vec<&str> =
+            std::iter::once(program).chain(words.get(1).map(String::as_str).filter(is_plain)).collect();
         Self { name: name.join(" "), line: line.into(), is_exempt }
     }
+}
+
+/// A shell command's words, less the variables that it sets first. Empty if it is not sure where those end.
+fn words_from_program(line: &str) -> Vec<String> {
+    let mut words = shlex::split(line).unwrap_or_default();
+    // A whole command that was quoted as one word may hold a secret.
+    words.truncate(words.iter().position(|word| word.contains(' ') && !word.contains('=')).unwrap_or(words.len()));
+    let (variables, rest) = words.split_at(words.iter().take_while(|word| word.contains('=')).count());
+    if variables.iter().any(|variable| variable.contains(['(', '`', '{'])) { Vec::new() } else { rest.to_vec() }
 }
 
 pub struct Server {
@@ -74,6 +84,12 @@ impl Server {
 pub struct Hook {
     pub event: String,
     pub line: String,
+}
+
+impl Hook {
+    pub fn program(&self) -> String {
+        words_from_program(&self.line).first().map_or("a command", |program| path::file_name(program)).into()
+    }
 }
 
 /// A string, or those in a list.
@@ -117,4 +133,22 @@ pub fn sample_host(entry: &str) -> Option<String> {
 pub fn admits(entry: &str, host: &str) -> bool {
     let name = host.rsplit_once(':').map_or(host, |(name, _)| name);
     Name::new(entry).matches(name) || sample_host(entry).is_some_and(|sample| sample == host)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_variable_is_taken_for_a_commands_name() {
+        for (line, name) in [
+            (r#"AUTH="Bearer secret word" curl -s"#, "curl"),
+            ("AUTH=$(echo secret word) curl", "a command"),
+            ("AUTH='a secret", "a command"),
+            ("'curl -u secret'", "a command"),
+        ] {
+            assert_eq!(Hook { event: String::new(), line: line.into() }.program(), name);
+            assert!(Command::new(line, false).name.starts_with(name), "{line}");
+        }
+    }
 }

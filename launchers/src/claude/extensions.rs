@@ -123,6 +123,10 @@ pub fn hooks(host: &Host, layers: &Layers) -> Result<Vec<Hook>, Error> {
         hooks.extend(strings(layer.get(key).value).into_iter().map(|line| Hook { event: event.into(), line }));
     }
     if layers.is_on("disableAllHooks", Scope::Project) {
+        // Only the administrator can turn off the administrator's.
+        let are_off = layers.is_on("disableAllHooks", Scope::Managed);
+        let managed = layers.0.iter().filter(|layer| layer.scope == Scope::Managed && !are_off);
+        hooks.extend(managed.flat_map(|layer| hooks_in(&layer.value["hooks"])));
         return Ok(hooks);
     }
     hooks.extend(layers.0.iter().flat_map(|layer| hooks_in(&layer.value["hooks"])));

@@ -5,12 +5,12 @@ mod gaps;
 
 use std::path::{Path, PathBuf};
 
-use boundary::{CodingAgent, Error, Gate, Probes, Report, Sandbox, Spec};
+use boundary::{CodingAgent, DEFAULT_SPEC, DEFAULT_SPECS, Error, Gate, Probes, Report, Sandbox, Spec};
 use boundary_compiler::Expected;
 use boundary_launchers::agent::{Gap, Need};
 use boundary_report::Status;
 
-use crate::args::{self, DEFAULT_SPEC, DEFAULT_SPECS};
+use crate::args;
 use crate::exit::{Exit, UNKNOWN, VIOLATED};
 use crate::keys;
 use crate::needs::Needs;

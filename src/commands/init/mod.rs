@@ -5,7 +5,7 @@ pub mod ordinary;
 
 use std::path::{Path, PathBuf};
 
-use boundary::{Error, Probes, files, refuse};
+use boundary::{DEFAULT_SPEC, Error, Probes, files, refuse};
 use boundary_compiler::write::Syntax;
 
 use super::survey;
@@ -23,9 +23,9 @@ pub fn perform(
     launching: &args::Launching,
     bundles: &args::Bundles,
 ) -> Exit {
-    let probes = bundles.load_for(file.as_deref().unwrap_or(Path::new(args::DEFAULT_SPEC)))?;
+    let probes = bundles.load_for(file.as_deref().unwrap_or(Path::new(DEFAULT_SPEC)))?;
     let preset = full_name(preset, &probes)?;
-    let file = file.unwrap_or_else(|| if yaml { "boundary.yaml" } else { args::DEFAULT_SPEC }.into());
+    let file = file.unwrap_or_else(|| if yaml { "boundary.yaml" } else { DEFAULT_SPEC }.into());
     let name = file.display().to_string();
     let syntax = match Syntax::of_file(&name) {
         _ if name.to_ascii_lowercase().ends_with(".json") => {
