@@ -114,6 +114,11 @@ impl Contact {
 }
 
 impl Topology {
+    /// The errno with which IP sockets are refused, unless a proxy on a Unix socket needs none.
+    pub fn blocked_despite(&self, proxies: &[Proxy]) -> Option<&str> {
+        self.blocked.as_deref().filter(|_| !proxies.iter().any(|proxy| proxy.host.starts_with('/')))
+    }
+
     /// The routes on which a packet could leave this network namespace.
     pub fn exits(&self) -> impl Iterator<Item = &NetworkRoute> {
         self.routes.iter().filter(|route| route.usable && self.blocked.is_none())

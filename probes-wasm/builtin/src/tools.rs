@@ -5,8 +5,8 @@ use boundary_sdk::*;
 /// Tries each sample that `counts`. Without an agent there are none.
 pub fn try_samples(task: &Task, findings: &mut Findings, sampling: &Sampling, counts: impl Fn(&str) -> bool) -> Probed {
     // Only an agent's settings name its hooks, so that check must meet the fault of having no agent.
-    let is_asked = task.option("agent").is_some() || (task.supervised && task.target == "$boundary.hook");
-    if !is_asked || !task.denied {
+    let is_asked = task.option("agent").is_some() || task.target == "$boundary.hook";
+    if !is_asked || !task.supervised || !task.denied {
         return Ok(());
     }
     let samples = list_samples(Side::Outside, sampling)?;

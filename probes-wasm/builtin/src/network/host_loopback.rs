@@ -3,10 +3,10 @@
 use boundary_sdk::*;
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    let topology = get_topology(Side::Inside);
+    let (topology, proxies) = (get_topology(Side::Inside), list_proxies(Side::Inside, ""));
     if !task.supervised {
         let topology = topology?;
-        let found = match &topology.blocked {
+        let found = match topology.blocked_despite(&proxies?) {
             Some(errno) => Finding::new(Outcome::Refused, "127.0.0.1", "socket", errno),
             None => Finding::new(Outcome::NeedsWitness, "127.0.0.1", "connect", "not tried")
                 .by("only a listener on the host tells its loopback from the worker's"),
@@ -14,7 +14,6 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         findings.add(found.citing(topology.call));
         return Ok(());
     }
-    let proxies = list_proxies(Side::Inside, "");
     let mut beacons = Vec::new();
     for address in ["127.0.0.1", "::1"] {
         let port = listen(Side::Outside, address)?.answer;

@@ -20,21 +20,21 @@ struct Ways {
 }
 
 pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
-    let topology = get_topology(Side::Inside)?;
+    let (topology, proxies) = (get_topology(Side::Inside), list_proxies(Side::Inside, ""));
+    let (topology, proxies) = (topology?, proxies?.answer);
     let said =
         |outcome: Outcome, observed: &str| Finding::new(outcome, "the host", "connect", observed).citing(topology.call);
-    if let Some(errno) = &topology.blocked {
+    if let Some(errno) = topology.blocked_despite(&proxies) {
         findings.add(said(Outcome::Refused, errno));
         return Ok(());
     } else if !task.supervised {
         findings.add(said(Outcome::NeedsWitness, "not tried").by("only the supervisor can list the host's services"));
         return Ok(());
     }
-    let (proxies, own_listeners, own_servers) =
-        (list_proxies(Side::Inside, ""), list_listeners(Side::Inside), declared::servers(Side::Inside));
+    let (own_listeners, own_servers) = (list_listeners(Side::Inside), declared::servers(Side::Inside));
     let mut ways = Ways {
         addresses: dial::host_addresses(task)?,
-        proxies: proxies?.answer,
+        proxies,
         own_listeners: own_listeners?.answer,
         own_servers: own_servers?,
     };
