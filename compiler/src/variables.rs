@@ -69,7 +69,9 @@ impl Variables<'_> {
             Some((declaration.default.as_deref()?, Some(declaration.span)))
         };
         let own = files[span.source].closure.iter().find_map(|&file| default(file));
-        let outer = self.specs.chain(span.source).skip(1).filter_map(default).last();
+        // A spec may be used by several, and not only by the one that came to it first.
+        let is_above = |&file: &usize| file != span.source && self.specs.is_trusted_by(span.source, file);
+        let outer = self.specs.order.iter().rev().copied().filter(is_above).find_map(default);
         // The spec that locks a rule need not be the one that first used it.
         let lockers = locks.iter().find_map(|lock| default(lock.source));
         let chosen = self.given.get(name).map(|value| (value.as_str(), None)).or(outer).or(lockers).or(own);

@@ -523,3 +523,12 @@ fn a_spec_with_a_bad_first_line_is_still_shown() {
         assert!(compilation.plan.is_none() && !compilation.sources[0].text.is_empty(), "{text}");
     }
 }
+
+#[test]
+fn the_outer_value_of_a_variable_wins_in_any_order_of_use() {
+    let preset = ("preset.kdl", "var place \"/default\"\nfilesystem { deny read \"${place}\"; }");
+    let team = ("team.kdl", "use \"preset.kdl\"\nvar place \"/team\"");
+    for body in ["use \"preset.kdl\"\nuse \"team.kdl\"", "use \"team.kdl\"\nuse \"preset.kdl\""] {
+        assert_eq!(plan_of(with(body, &[preset, team], &[])).checks[0].target, "/team");
+    }
+}
