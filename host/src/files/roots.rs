@@ -43,6 +43,16 @@ fn locations(value: &str) -> Vec<String> {
     }
 }
 
+/// As in `KUBECONFIG=./kubeconfig`. A piece that names nothing is more likely a host or a number than a path.
+fn relative_locations(kernel: &Kernel, name: &str, value: &str) -> Vec<String> {
+    let pieces = if name == "KUBECONFIG" { value.split(':').collect() } else { vec![value] };
+    let relative =
+        pieces.into_iter().filter(|piece| !piece.is_empty() && !piece.starts_with('/') && !piece.contains(':'));
+    let absolute =
+        relative.filter_map(|piece| Some(repository::relative_to(kernel, &kernel.working_directory().ok()?, piece)));
+    absolute.filter(|place| kernel.link_status(place).is_ok()).collect()
+}
+
 impl Roots {
     /// The absolute patterns that `pattern` stands for on this side.
     pub fn expand(&self, kernel: &Kernel, pattern: &str) -> Vec<String> {
@@ -68,7 +78,10 @@ impl Roots {
             "PWD" => kernel.working_directory().into_iter().collect(),
             "GIT_DIR" => repository::current_directories(kernel),
             _ if name.starts_with("boundary.") => self.own_files.get(name).cloned().unwrap_or_default(),
-            _ if is_path_variable(name) => kernel.variable(name).map(|value| locations(&value)).unwrap_or_default(),
+            _ if is_path_variable(name) => {
+                let value = kernel.variable(name).unwrap_or_default();
+                [locations(&value), relative_locations(kernel, name, &value)].concat()
+            }
             _ => {
                 kernel.doubt(format!("${name} is not a path variable"));
                 Vec::new()

@@ -22,9 +22,12 @@ const IMAGES_MIXED: [&str; 2] = ["/etc", "/opt"];
 /// A file by which a tool says that it filled the directory, and where that lies in it.
 const INSTALLERS_MARKS: [&str; 3] = ["modules.txt", "composer/installed.json", "autoload.php"];
 /// Tools keep their secrets in files with these names or endings.
-const SETTINGS: &str = "env envrc npmrc pypirc netrc pgpass git-credentials credentials properties tfvars vars";
-const DATA: &str =
-    "json jsonc yaml yml toml ini conf cfg config cnf xml tfstate pem key ppk p8 asc secret secrets token";
+const SETTINGS: &str =
+    "env envrc flaskenv npmrc pypirc netrc pgpass git-credentials credentials properties tfvars vars";
+const DATA: &str = "json jsonc yaml yml toml ini conf cfg config cnf kubeconfig xml tfstate pem key ppk p8 asc secret \
+    secrets token";
+/// A copy has one of these after its own ending.
+const COPIES: &str = "backup bak local old orig";
 /// These hold a private key, in a form that cannot be read without its password.
 const KEY_STORES: &str = "p12 pfx";
 /// In a name, these say that even a file of data holds secrets.
@@ -95,10 +98,12 @@ fn has_image(context: &Context<'_>) -> bool {
 fn reading(name: &str) -> Option<Reading> {
     let name = name.to_ascii_lowercase();
     let parts = || name.split('.').filter(|part| !part.is_empty());
-    let ending = parts().next_back()?.trim_end_matches('~');
-    let is_settings = is_among(SETTINGS, ending) || name.starts_with(".env.") || name.starts_with(".env-");
+    let last = parts().next_back()?.trim_end_matches('~');
+    let ending = parts().rev().nth(1).filter(|_| is_among(COPIES, last)).unwrap_or(last);
+    let is_settings = is_among(SETTINGS, ending)
+        || [".env.", ".env-", ".env_", ".envrc."].iter().any(|start| name.starts_with(start));
     let is_store = is_among(DATA, ending) && parts().any(|part| is_among(STORES, part));
-    if parts().any(|part| is_among(SAMPLES, part)) && ending != "local" {
+    if parts().chain(name.strip_prefix(".env_")).any(|part| is_among(SAMPLES, part)) && last != "local" {
         Some(Reading::Sample)
     } else if is_settings || is_store {
         Some(Reading::Settings)
@@ -106,7 +111,7 @@ fn reading(name: &str) -> Option<Reading> {
         Some(Reading::Data)
     } else {
         // Such as `id_ed25519` and `deploy_key`.
-        (parts().count() == 1 || ["bak", "old", "txt"].contains(&ending)).then_some(Reading::Sample)
+        (parts().count() == 1 || ["bak", "old", "txt"].contains(&last)).then_some(Reading::Sample)
     }
 }
 
@@ -126,9 +131,15 @@ fn read(kernel: &Kernel, file: &str, size: u64, reading: Reading) -> Seen<String
     Ok(path::from_bytes(&ends.join(&b'\n')).into_owned())
 }
 
-/// Without its NULs, UTF-16 reads as ASCII does. netrc alone parts a name from its value by a space.
+/// Without its NULs, UTF-16 reads as ASCII does. netrc parts a name from its value by a space, and
+/// pgpass has no names.
 fn plain(name: &str, text: &str) -> String {
     let text = text.replace('\0', "");
+    if name.ends_with("pgpass") {
+        let passwords =
+            text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.splitn(5, ':').nth(4));
+        return passwords.map(|password| format!("password={password}\n")).collect();
+    }
     if name.ends_with("netrc") { text.replace("password ", "password=") } else { text }
 }
 

@@ -73,6 +73,8 @@ pub fn looks_chosen(value: &str) -> bool {
             && capitals <= 1 + part.len() / 5
             && part.bytes().all(|it| it.is_ascii_alphabetic())
     });
-    let is_text = !value.is_ascii() || value.contains([' ', '<', '^']) || value.contains("://");
+    let is_text = !value.is_ascii() || [" ", "://", "</", "/>"].iter().any(|mark| value.contains(mark));
+    // A range of versions, a regular expression, or markup.
+    let is_text = is_text || value.starts_with(['^', '<']) || value.contains("||");
     value.len() >= 6 && !is_name && !is_text && !is_number(value.trim_start_matches(['~', '>', '=']))
 }
