@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use boundary_protocol::{Route, Via, path};
+use boundary_protocol::{Mount, Route, Via, path};
 use rustix::fs::{FileType, major, minor};
 
 use super::context::Context;
@@ -33,7 +33,10 @@ fn candidates(context: &Context<'_>, wanted: &HashMap<FileId, &str>, for_writing
     let points: HashSet<&str> = context.mounts.visible().map(|entry| entry.mount.point.as_str()).collect();
     let mut walk = Walk::new(context.kernel);
     let mut candidates = Vec::new();
-    for entry in context.mounts.visible().filter(|entry| devices.contains(&entry.mount.device)) {
+    // A file on btrfs has its subvolume's device, which no mount has.
+    let has_unknown = devices.iter().any(|device| context.mounts.visible().all(|entry| entry.mount.device != *device));
+    let may_hold = |mount: &Mount| devices.contains(&mount.device) || (has_unknown && mount.filesystem == "btrfs");
+    for entry in context.mounts.visible().filter(|entry| may_hold(&entry.mount)) {
         // Nothing can be written through it. Programs often have several names, and `/usr` is large.
         if for_writing && entry.mount.read_only {
             continue;
