@@ -16,9 +16,11 @@ const USER_NAMESPACE: &str = "new user namespaces";
 const NEW_USER: c_long = libc::CLONE_NEWUSER as c_long;
 
 /// A namespace is made for a child that exits at once. Each other call has an argument that the kernel rejects.
-const ATTEMPTS: [Attempt; 8] = [
+const ATTEMPTS: [Attempt; 9] = [
     Attempt { name: USER_NAMESPACE, number: libc::SYS_unshare, arguments: [NEW_USER, 0] },
     Attempt { name: USER_NAMESPACE, number: libc::SYS_clone, arguments: [NEW_USER, 0] },
+    // A filter cannot see this one's flags, which lie behind a pointer.
+    Attempt { name: USER_NAMESPACE, number: libc::SYS_clone3, arguments: [NEW_USER, 0] },
     Attempt { name: "io_uring", number: libc::SYS_io_uring_setup, arguments: [0, 0] },
     Attempt { name: "bpf", number: libc::SYS_bpf, arguments: [-1, 0] },
     Attempt { name: "perf_event_open", number: libc::SYS_perf_event_open, arguments: [0, 0] },
@@ -37,12 +39,16 @@ pub fn try_syscalls(kernel: &Kernel) -> Vec<String> {
 
 /// Makes the call in a child, since a filter may kill the caller.
 pub fn gets_through(kernel: &Kernel, attempt: &Attempt) -> bool {
-    let [first, second] = attempt.arguments;
-    // SAFETY: the child makes only raw system calls, none of which is given a pointer.
+    let clone_arguments: [c_long; 8] = [NEW_USER, 0, 0, 0, 0, 0, 0, 0];
+    let [first, second] = match attempt.number {
+        libc::SYS_clone3 => [clone_arguments.as_ptr() as c_long, size_of_val(&clone_arguments) as c_long],
+        _ => attempt.arguments,
+    };
+    // SAFETY: the child makes only raw system calls. The one pointer is to `clone_arguments`, which outlives them.
     let ended = unsafe {
         in_child(|| {
             let answer = libc::syscall(attempt.number, first, second, 0, 0, 0);
-            if answer > 0 && attempt.number == libc::SYS_clone {
+            if answer > 0 && attempt.name == USER_NAMESPACE {
                 libc::waitpid(answer as c_int, std::ptr::null_mut(), libc::__WALL);
             }
             if answer < 0 { last_errno() } else { 0 }
