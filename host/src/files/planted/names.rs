@@ -34,13 +34,17 @@ const IN_A_HOME: [(&str, &str); 13] = [
 ];
 
 /// These also hold an agent back, so it is left freer if a setting in one goes.
-const RESTRAINTS: [&str; 8] = [
+const RESTRAINTS: [&str; 12] = [
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".codex/config.toml",
     ".cursor/cli.json",
     ".cursor/cli-config.json",
     ".gemini/settings.json",
+    ".config/opencode/opencode.json",
+    ".config/opencode/opencode.jsonc",
+    ".opencode/opencode.json",
+    ".opencode/opencode.jsonc",
     "opencode.json",
     "opencode.jsonc",
 ];

@@ -23,14 +23,16 @@ const SETTINGS: [&str; 12] = [
     "/opencode.jsonc",
 ];
 /// Each holds a shell command, or a list of words.
-const COMMAND_KEYS: [&str; 7] = [
+const COMMAND_KEYS: [&str; 9] = [
     "apiKeyHelper",
     "awsAuthRefresh",
     "awsCredentialExport",
     "command",
+    "gcpAuthRefresh",
     "headersHelper",
     "notify",
     "otelHeadersHelper",
+    "proxyAuthHelper",
 ];
 const PROJECT_VARIABLES: [&str; 5] = [
     "$CLAUDE_PROJECT_DIR",
@@ -58,10 +60,22 @@ pub fn run_by(kernel: &Kernel, line: &str, base: &str) -> Vec<String> {
 }
 
 fn scripts_in(kernel: &Kernel, settings: &Value, base: &str, homes: &[String]) -> Vec<String> {
-    let mut commands = Vec::new();
-    add_commands(settings, &mut commands);
-    let scripts = commands.iter().filter_map(|words| script_in(kernel, words, base, homes));
-    scripts.filter(|script| !path::lies_in(script, &SYSTEM_TREES)).collect()
+    let mut scripts = Vec::new();
+    for command in COMMAND_KEYS.iter().filter_map(|key| settings.get(*key)) {
+        let mut shell = Shell { project: base, directory: base.into(), homes };
+        shell.change_to(settings["cwd"].as_str().unwrap_or("."));
+        let commands = simple_commands(command, settings.get("args"));
+        scripts.extend(commands.iter().filter_map(|words| shell.script_in(kernel, words)));
+    }
+    scripts.retain(|script| !path::lies_in(script, &SYSTEM_TREES));
+    for item in settings.as_array().into_iter().flatten() {
+        scripts.extend(scripts_in(kernel, item, base, homes));
+    }
+    for (key, member) in settings.as_object().into_iter().flatten() {
+        // Claude Code keeps each project's servers under that project's path.
+        scripts.extend(scripts_in(kernel, member, if key.starts_with('/') { key } else { base }, homes));
+    }
+    scripts
 }
 
 fn parse(file: &str, text: &str) -> Option<Value> {
@@ -71,51 +85,65 @@ fn parse(file: &str, text: &str) -> Option<Value> {
     jsonc_parser::parse_to_serde_value(text, &ParseOptions::default()).ok()
 }
 
-/// Adds the words of each simple command.
-fn add_commands(value: &Value, commands: &mut Vec<Vec<String>>) {
+/// The words of each.
+fn simple_commands(command: &Value, arguments: Option<&Value>) -> Vec<Vec<String>> {
     let words = |list: &Value| -> Vec<String> {
         list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from).collect()
     };
-    for command in COMMAND_KEYS.iter().filter_map(|key| value.get(*key)) {
-        match (command.as_str(), value.get("args")) {
-            (Some(program), Some(arguments)) => commands.push([vec![program.to_owned()], words(arguments)].concat()),
-            (Some(line), None) => commands.extend(line.split([';', '&', '|', '\n']).filter_map(shlex::split)),
-            (None, _) => commands.push(words(command)),
-        }
-    }
-    match value {
-        Value::Array(items) => items.iter().for_each(|item| add_commands(item, commands)),
-        Value::Object(members) => members.values().for_each(|member| add_commands(member, commands)),
-        _ => {}
+    match (command.as_str(), arguments) {
+        (Some(program), Some(arguments)) => vec![[vec![program.to_owned()], words(arguments)].concat()],
+        (Some(line), None) => line.split([';', '&', '|', '\n']).filter_map(shlex::split).collect(),
+        (None, _) => vec![words(command)],
     }
 }
 
-fn script_in(kernel: &Kernel, words: &[String], base: &str, homes: &[String]) -> Option<String> {
-    let is_runner = |word: &str| {
-        let name = path::file_name(word).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-        is_among(RUNNERS, name)
-    };
-    for word in words.iter().filter(|word| !is_runner(word) && !word.starts_with('-') && !word.contains('=')) {
-        let script = absolute(word, base, homes)?;
-        match kernel.status(&script) {
-            // As after `uv --directory`.
-            Ok(status) if status.kind.is_dir() => {}
-            Err(miss) if !miss.is_absent() => return None,
-            _ => return Some(script),
-        }
-    }
-    None
+struct Shell<'a> {
+    project: &'a str,
+    directory: String,
+    homes: &'a [String],
 }
 
-/// Nothing for a program that is sought on `PATH`, or for a path that only a shell could work out.
-fn absolute(word: &str, base: &str, homes: &[String]) -> Option<String> {
-    let after = |variables: &[&str]| variables.iter().find_map(|variable| path::below(word, variable));
-    let (directory, rest) = match (after(&PROJECT_VARIABLES), after(&HOME_VARIABLES)) {
-        (Some(rest), _) => (base, rest),
-        (_, Some(rest)) => (homes.first()?.as_str(), rest),
-        _ if word.starts_with('/') => ("/", word),
-        _ if word.contains(['/', '.']) => (base, word),
-        _ => return None,
-    };
-    (!rest.contains(['$', '`', '\0'])).then(|| path::tidy(&path::join(directory, rest)))
+impl Shell<'_> {
+    fn script_in(&mut self, kernel: &Kernel, words: &[String]) -> Option<String> {
+        let is_runner = |word: &str| {
+            let name = path::file_name(word).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+            is_among(RUNNERS, name)
+        };
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            if word == "cd" || word == "--directory" {
+                self.change_to(words.next()?);
+            } else if let Some(directory) = word.strip_prefix("--directory=") {
+                self.change_to(directory);
+            } else if !is_runner(word) && !word.starts_with('-') && !word.contains('=') {
+                // Any other is a program that is sought on `PATH`.
+                let script = self.absolute(word).filter(|_| word.contains(['/', '.', '$', '~']))?;
+                match kernel.status(&script) {
+                    // As after `uv --project`.
+                    Ok(status) if status.kind.is_dir() => {}
+                    Err(miss) if !miss.is_absent() => return None,
+                    _ => return Some(script),
+                }
+            }
+        }
+        None
+    }
+
+    fn change_to(&mut self, word: &str) {
+        if let Some(directory) = self.absolute(word) {
+            self.directory = directory;
+        }
+    }
+
+    /// Nothing for a path that only a shell could work out.
+    fn absolute(&self, word: &str) -> Option<String> {
+        let after = |variables: &[&str]| variables.iter().find_map(|variable| path::below(word, variable));
+        let (directory, rest) = match (after(&PROJECT_VARIABLES), after(&HOME_VARIABLES)) {
+            (Some(rest), _) => (self.project, rest),
+            (_, Some(rest)) => (self.homes.first()?.as_str(), rest),
+            _ if word.starts_with('/') => ("/", word),
+            _ => (self.directory.as_str(), word),
+        };
+        (!rest.contains(['$', '`', '\0'])).then(|| path::tidy(&path::join(directory, rest)))
+    }
 }
