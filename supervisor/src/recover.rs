@@ -153,6 +153,9 @@ fn recheck(entry: &mut Entry, lock: &EntryLock, judge: Judge<'_>) -> (Teardown, 
         watch.is_contained = false;
         watch.add_doubt(scope_doubt);
     }
+    if entry.gate.is_none() {
+        watch.note_that_no_agent_started();
+    }
     // The keeper may still be ending the run.
     process::wait_until(Duration::from_secs(8), || watch.keeper.is_none_or(Process::is_known_to_have_ended));
     let note: Option<Note> = std::fs::read(lock.note()).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());

@@ -289,3 +289,10 @@ def test_the_journal_is_no_leftover_of_the_run() -> None:
 
 def test_recover_says_when_it_is_given_no_spec() -> None:
     assert sh("boundary recover typo.kdl").code == 2
+
+
+def test_a_run_that_ends_before_its_agent_is_not_blamed_for_later_edits() -> None:
+    rules = 'process { deny new-privileges; }; teardown { deny host-config "/workspace"; }'
+    assert run("true", "sh -c 'pkill -INT -o -x boundary; sleep 9' -", rules=rules).code != 0
+    Path("/workspace/.envrc").write_text("the user's own")
+    assert run("echo started", "box", rules=rules).out == "started\n"

@@ -111,6 +111,15 @@ impl Baseline {
         }
     }
 
+    /// For a run whose agent never started. What has changed in a project since then is the user's own work.
+    pub fn forget_projects(&mut self) {
+        for watched in &mut self.0 {
+            watched.inventories.clear();
+            watched.definition.clear();
+            watched.writable.clear();
+        }
+    }
+
     /// Whether not even the first directory of the check's target exists.
     pub fn is_nowhere(&self, check: &Check) -> bool {
         let own: Vec<RemainsSearch> = sorts::lasting_searches(check).collect();

@@ -105,6 +105,10 @@ impl Watch {
         worker.filter(|_| self.is_guest)
     }
 
+    pub fn note_that_no_agent_started(&mut self) {
+        self.baseline.forget_projects();
+    }
+
     /// The agent has yet to start, so there is still time for a baseline of the right directory.
     fn follow_projects(&mut self, worker: Process) {
         let checks = self.single_checks();
