@@ -26,8 +26,9 @@ fn main() -> ExitCode {
         note!("boundary: internal error, please report it: {info}");
         std::process::exit(exit::SETUP.into());
     }));
-    keys::take_from_environment();
+    // A worker keeps a signing key that its launcher gave it, so that the checks find it.
     boundary::serve_if_helper();
+    keys::take_from_environment();
     boundary_supervisor::end_on_signals_as_init();
     ExitCode::from(perform().unwrap_or_else(|error| exit::report(&error)))
 }

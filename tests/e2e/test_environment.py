@@ -132,3 +132,8 @@ def test_a_frame_that_the_agent_forges_ends_the_run() -> None:
     ):
         assert meddle(f"{deed}; time.sleep(30); sys.exit(7)").code == REFUSED
         assert json.loads(Path("/run/report.json").read_text())["agent"]["exit_code"] is None
+
+
+def test_a_signing_key_that_the_launcher_hands_over_is_found() -> None:
+    done = check('identity { deny env "BOUNDARY_KEY"; }', "box --setenv BOUNDARY_KEY /srv/key.pem")
+    assert done.code == 1
