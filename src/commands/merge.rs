@@ -109,20 +109,21 @@ impl Reader {
         let name = path.display().to_string();
         let failed = Error::file("read", path);
         let mut input = logs::expanded(files::open(path)?).map_err(&failed)?;
+        // A directory may hold keys and notes too, but a file with a report's ending is meant to hold one.
+        let is_meant =
+            path.extension().is_some_and(|ending| ["json", "jsonl", "gz"].iter().any(|known| ending == *known));
         let start = input.fill_buf().map_err(&failed)?;
         if start.starts_with(b"{\n") || start.starts_with(b"{\r\n") {
             let mut whole = Vec::new();
             input.take(signed::FILE_BYTES as u64).read_to_end(&mut whole).map_err(&failed)?;
             match was_named || String::from_utf8_lossy(&whole).contains(signed::MEDIA_TYPE) {
                 true => self.add((name, Ok(whole))),
+                false if is_meant => self.merger.merged.without_reports.push(name),
                 false => note!("warning: {} is no signed report", text::plain(&name)),
             }
             return Ok(());
         }
         let has_any = logs::read(joiner, &name, input, &mut |found| self.add(found))?;
-        // A directory may hold keys and notes too, but a file with a report's ending is meant to hold one.
-        let is_meant =
-            path.extension().is_some_and(|ending| ["json", "jsonl", "gz"].iter().any(|known| ending == *known));
         if !has_any && (was_named || is_meant) {
             self.merger.merged.without_reports.push(name);
         }

@@ -395,3 +395,10 @@ def test_the_alerts_fire_when_they_should_and_only_then() -> None:
 def test_install_copies_the_binary_again_and_again() -> None:
     expect("boundary install /tmp && boundary install /tmp && /tmp/boundary --version")
     expect("boundary install /missing", 2, "cannot write /missing/boundary")
+
+
+def test_an_unsigned_report_in_a_directory_is_not_passed_over() -> None:
+    check = f"mkdir -p /tmp/all && boundary check {spec(HOLDS)}"
+    expect(f"{check} --via box --key {key()} --report /tmp/all/a.json")
+    expect(f"{check} {LEAKY} --output json=/tmp/all/b.json", 1)
+    merge("/tmp/all", 3, "/tmp/all/b.json")
