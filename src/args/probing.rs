@@ -74,13 +74,16 @@ pub struct Bundles {
 impl Compiling {
     /// The default spec may be YAML instead.
     pub fn spec(&self, file: &Path, probes: &Probes) -> Result<Spec, Error> {
-        if file != Path::new(DEFAULT_SPEC) || file.exists() {
+        let is_given = file.exists() && std::env::args_os().any(|word| word == DEFAULT_SPEC);
+        if file != Path::new(DEFAULT_SPEC) || is_given {
             return Spec::load(file, &self.var, probes);
         }
-        let Some(other) = DEFAULT_SPECS.into_iter().skip(1).map(Path::new).find(|other| other.exists()) else {
-            refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`")
-        };
-        Spec::load(other, &self.var, probes)
+        match DEFAULT_SPECS.into_iter().filter(|name| Path::new(name).exists()).collect::<Vec<_>>()[..] {
+            [] => refuse!("cannot read {DEFAULT_SPEC}: there is none. Name a spec, or write one with `boundary init`"),
+            [only] => Spec::load(Path::new(only), &self.var, probes),
+            // An agent that cannot change the one could have made the other.
+            [one, other, ..] => refuse!("both {one} and {other} are here. Name the spec, or remove one"),
+        }
     }
 }
 

@@ -71,6 +71,7 @@ def test_init_gives_the_same_checks_in_yaml() -> None:
     expect("boundary init --yaml --preset ci-runner", 0, "wrote boundary.yaml")
     expect("boundary lint", 0, "boundary.yaml: ")
     expect("boundary init --preset ci-runner")
+    expect("boundary lint", 2, "both boundary.kdl and boundary.yaml are here")
     assert claims("boundary.yaml") == claims("boundary.kdl") == claims("builtin:ci-runner")
     assert_fit_the_schema([Path("boundary.yaml")])
 
