@@ -244,7 +244,9 @@ def test_every_way_in_sees_the_editors_terminal_and_a_run_may_not_change_the_def
     compose = COMPOSE.replace("    environment:", "    env_file: settings/dev\n    environment:")
     compose = compose.replace("services:\n", "services:\n  spare: {build: docker, profiles: [spare]}\n")
     defining = {"scripts/first.sh": "echo >>/tmp/initialized\n", "settings/dev": "", "compose.yaml": compose}
-    defining["docker/Dockerfile"] = "FROM agent\n"
+    defining["docker/Dockerfile.dev"] = "FROM agent\n"
+    defining["more.yaml"] = "services: {spare: {build: {dockerfile: Dockerfile.dev}}}\n"
+    config["dockerComposeFile"] = [config["dockerComposeFile"], "../more.yaml"]
     write(PROJECT, {CONFIG: json.dumps(config, indent=2), **defining})
     stopped = token_check(PROJECT, "--devcontainer")
     assert (stopped.code, "devcontainer up --workspace-folder ." in stopped.err) == (2, True)

@@ -1,5 +1,6 @@
 //! Compose files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use boundary_compiler::Document;
@@ -13,6 +14,21 @@ use crate::error::Error;
 const NAMES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
 const OVERRIDES: [&str; 4] =
     ["compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"];
+
+/// Each file of a project may give a part of a service's `build`.
+#[derive(Default)]
+struct Build {
+    contexts: Vec<PathBuf>,
+    dockerfiles: Vec<String>,
+}
+
+impl Build {
+    fn files(&self) -> Vec<PathBuf> {
+        let usual = self.dockerfiles.is_empty().then_some("Dockerfile");
+        let names = self.dockerfiles.iter().map(String::as_str).chain(usual);
+        names.flat_map(|name| self.contexts.iter().map(move |context| resolve(context, name))).collect()
+    }
+}
 
 /// The files that Compose would read in this directory.
 pub(super) fn default_files(directory: &Path) -> Vec<PathBuf> {
@@ -30,6 +46,7 @@ pub(super) fn define(
 ) -> Result<(), Error> {
     let mut unread: Vec<(PathBuf, PathBuf)> = files.iter().rev().map(|file| (file.clone(), directory.into())).collect();
     let mut seen = Vec::new();
+    let mut builds: BTreeMap<String, Build> = BTreeMap::new();
     while let Some((file, base)) = unread.pop() {
         definition.add_files([file.clone(), base.join(".env")]);
         if seen.contains(&file) || !file.exists() {
@@ -41,6 +58,13 @@ pub(super) fn define(
         let document = read::yaml(&file)?;
         let place = |name: &str| resolve(&base, &with_defaults(name));
         definition.add_files(other_files(&document).iter().map(|name| place(name.as_str())));
+        for each in document.items("services") {
+            let Some(build) = each.get("build") else { continue };
+            let known = builds.entry(each.key.clone()).or_default();
+            let context = build.text.as_deref().or(build.text_of("context"));
+            known.contexts.extend(context.or(known.contexts.is_empty().then_some(".")).map(place));
+            known.dockerfiles.extend(build.text_of("dockerfile").map(with_defaults));
+        }
         for other in compose_files(&document).into_iter().map(place) {
             let base = directory_of(&other).to_owned();
             unread.push((other, base));
@@ -50,6 +74,7 @@ pub(super) fn define(
         }
         seen.push(file);
     }
+    definition.add_files(builds.values().flat_map(Build::files));
     definition.add_files(NAMES.into_iter().chain(OVERRIDES).map(|name| directory.join(name)));
     Ok(())
 }
@@ -73,11 +98,6 @@ fn other_files(document: &Document) -> Vec<String> {
     let mut names = Vec::new();
     for holder in document.items("services").iter().chain(document.items("include")) {
         names.extend(holder.items("env_file").iter().flat_map(paths).map(String::from));
-        if let Some(build) = holder.get("build") {
-            let context = build.text.as_deref().or(build.text_of("context")).unwrap_or(".");
-            let dockerfile = Path::new(context).join(build.text_of("dockerfile").unwrap_or("Dockerfile"));
-            names.push(dockerfile.display().to_string());
-        }
     }
     names
 }
