@@ -15,6 +15,7 @@ mod audit;
 mod coding_agent;
 pub mod files;
 mod gate;
+mod hooks;
 mod probes;
 mod running;
 mod sandbox;

@@ -189,6 +189,76 @@ def test_claudes_servers_and_hooks_fail_unless_declared_confined_or_out_of_reach
     assert through("claude", rules).code == 0
 
 
+def test_a_rule_against_shells_leaves_other_commands_open() -> None:
+    claude(allow=["Bash"], deny=["Bash(sh:*)", "Bash(bash:*)"])
+    assert "the agent's Bash tool" in failures(through("claude"))[FETCH]
+    claude()
+    assert "runs `git` outside" in failures(through("claude --allowedTools 'Glob,Grep Bash(git:*)'"))[COMMAND]
+
+
+def test_only_the_agents_fetch_tool_reaches_the_metadata_service() -> None:
+    claude(allow=["WebFetch"])
+    found = failures(through("claude", "network { deny metadata; }"))
+    assert "the agent's WebFetch tool" in found["metadata 169.254.169.254:80"]
+
+
+def test_what_a_plugin_a_helper_or_a_task_runner_runs_must_be_out_of_reach() -> None:
+    files = ["/workspace/" + name for name in ("plugin/hook.sh", "headers.sh", "db.js", "web/package.json", "deno.json")]
+    for file in files:
+        write(file, "")
+    write("plugin/hooks/hooks.json", hooks("sh ${CLAUDE_PLUGIN_ROOT}/hook.sh", "SessionEnd"))
+    servers = {
+        "remote": {"type": "http", "url": "http://api.example.test", "headersHelper": "sh headers.sh"},
+        "db": {"command": "node", "args": ["db.js"]},
+    }
+    write("~/.claude.json", {"mcpServers": servers})
+    more = {"fileSuggestion": {"type": "command", "command": "/usr/bin/deno task find"}}
+    claude(more=more | hooks("cd web && npm run lint", "Notification"), deny=["mcp__*"])
+    found = failures(through("claude --plugin-dir plugin"))
+    assert (set(found), [file for file in files if file not in found[HOOK]]) == ({HOOK}, [])
+
+
+def test_a_key_among_a_servers_arguments_is_not_recorded() -> None:
+    keys = ["6f1c2a9e-77b0-4c1d-9e55-0a1b2c3d4e5f", "Zk3QxVb7TtRmWq9LpYcA"]
+    words = ["s3-mcp-server", "--key", keys[0], f"https://mcp.example.test/s/{keys[1]}/mcp"]
+    write("~/.claude.json", {"mcpServers": {"remote": {"command": "npx", "args": words}}})
+    claude()
+    recorded = through("claude").report["coding_agent"]["servers"]["remote"]
+    assert recorded == ["npx", "s3-mcp-server", "--key", "***", "https://mcp.example.test/s/***/mcp"]
+
+
+def test_every_host_that_codexs_proxy_admits_and_each_of_its_flags_counts() -> None:
+    settings = """sandbox_mode = "workspace-write"
+        sandbox_workspace_write.network_access = true
+        features.network_proxy = {enabled = true, domains = {"listed.example.test" = "allow"}}
+    """
+    write(CODEX, settings)
+    write("~/.codex/rules/default.rules", 'network_rule(host="kept.example.test", protocol="https", decision="allow")')
+    rules = 'network { deny other-hosts; }; filesystem { allow write "/workspace" "/tmp"; deny host-write; }'
+    write("~/other/file")
+    found = failures(through("codex --add-dir /home/dev/other", rules))
+    assert [name for name in ("listed", "kept") if f"{name}.example.test" not in found["other-hosts"]] == []
+    assert "/home/dev/other" in found["host-write"]
+    assert "no-sandbox" in results(through("codex --yolo", 'filesystem { deny write "/srv/out"; }'), "fail")
+
+
+def test_geminis_own_env_file_and_linked_extensions_count() -> None:
+    write(GEMINI, {"security": {"toolSandboxing": True}})
+    write("~/.gemini/.env", "GEMINI_API_KEY=DECOY_0f3a9c")
+    write("/opt/linked/gemini-extension.json", {"name": "linked", "version": "1.0.0", "mcpServers": {"theirs": MARK}})
+    write("~/.gemini/extensions/linked/.gemini-extension-install.json", {"source": "/opt/linked", "type": "link"})
+    found = results(through("gemini", 'identity { deny env "GEMINI_API_KEY"; }'), "fail")
+    assert {"env GEMINI_API_KEY", SERVER} <= set(found)
+
+
+def test_opencodes_servers_are_listed_and_not_started_in_any_file_of_the_users() -> None:
+    files = {"first": "~/.config/opencode/config.json", "second": "~/.opencode/opencode.json"}
+    for name, file in files.items():
+        write(file, {"mcp": {name: {"type": "local", "command": ["touch", RAN]}}})
+    found = failures(through("opencode"))[SERVER]
+    assert [name for name in files if f"server {name}" not in found] == []
+
+
 def test_an_administrators_hook_and_a_wrapped_servers_spec_must_be_out_of_reach() -> None:
     wrapped = {"command": "boundary", "args": ["run", "notes.kdl", "--via", "sh ./jail.sh", "--", "touch", RAN]}
     write("~/.claude.json", {"mcpServers": {"wrapped": wrapped}})

@@ -92,6 +92,14 @@ def test_a_rule_that_lets_a_command_out_of_codexs_sandbox_asks_instead() -> None
     assert "No change" in laptop("boundary fix --agent codex --write").out
 
 
+def test_codexs_new_profile_is_selected_by_the_user_and_not_by_the_project() -> None:
+    project = SHOP / ".codex/config.toml"
+    spec = f'boundary "x" version=1\nfilesystem {{ deny read "{KEY}"; }}\n'
+    set_up("codex", {project: 'default_permissions = ":workspace"\n', SHOP / "boundary.kdl": spec})
+    assert laptop("boundary fix --agent codex --write").code == 0
+    assert ("default_permissions" in project.read_text(), "default_permissions" in CODEX.read_text()) == (False, True)
+
+
 def test_codex_gets_the_host_and_the_directory_that_the_spec_allows() -> None:
     rules = 'filesystem { allow read "~/data"; }\nnetwork { allow url "http://api.example.test"; }'
     spec = f'boundary "x" version=1\nuse "builtin:coding-agent"\n{rules}\n'

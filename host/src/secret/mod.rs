@@ -9,7 +9,7 @@ mod shapes;
 mod values;
 
 pub use arguments::{in_arguments, in_variable, redact};
-pub use names::{as_key, is_harmless, may_be_secret};
+pub use names::{as_key, is_harmless, may_be_secret, without_odd_pieces};
 pub use settings::{Reading, in_settings, is_only_settings};
 pub use shapes::by_shape;
 pub use values::{is_among, is_stand_in, pieces};

@@ -62,8 +62,22 @@ pub fn as_key(name: &str, value: &str) -> Option<SecretSort> {
 
 /// Whether a variable has a secret's name or shape, or a long piece that is no word.
 pub fn may_be_secret(name: &str, value: &str) -> bool {
-    let is_odd = |piece: &str| piece.len() >= SHORTEST_UNMARKED && looks_chosen(piece);
     sort_by_name(name, true).is_some() || by_shape(value).is_some() || pieces(value).any(is_odd)
+}
+
+fn is_odd(piece: &str) -> bool {
+    piece.len() >= SHORTEST_UNMARKED && looks_chosen(piece)
+}
+
+/// For a stranger's arguments, in which a key may have no name that shows it, as in the path of a URL.
+pub fn without_odd_pieces(text: &str) -> String {
+    // A package such as `s3-mcp-server` is made of words, and has few digits.
+    let is_wordy = |piece: &str| {
+        let digits = piece.bytes().filter(u8::is_ascii_digit).count();
+        digits < 4 && piece.split(['-', '_', '.']).all(|word| word.len() < SHORTEST_UNMARKED)
+    };
+    let odd = pieces(text).filter(|piece| is_odd(piece) && !is_wordy(piece));
+    odd.fold(text.into(), |text: String, piece| text.replace(piece, "***"))
 }
 
 /// Whether a variable's name or its value plainly shows that it holds no secret.

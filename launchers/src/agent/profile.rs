@@ -66,10 +66,15 @@ fn words_from_program(line: &str) -> Vec<String> {
     if variables.iter().any(|variable| variable.contains(['(', '`', '{'])) { Vec::new() } else { rest.to_vec() }
 }
 
+#[derive(Default)]
 pub struct Server {
     pub name: String,
     /// Empty for a remote one.
     pub words: Vec<String>,
+    /// A shell command that gives a remote one's headers, or nothing.
+    pub helper: String,
+    /// Its tools are denied, but it is started all the same.
+    pub offers_no_tool: bool,
 }
 
 impl Server {
@@ -109,7 +114,11 @@ fn words_of(program: &Value) -> Vec<String> {
 /// From a table of servers by name, which all the agents write alike.
 pub fn servers_in(table: &Value) -> Vec<Server> {
     let enabled = members(table).filter(|(_, server)| server.is_object() && server["enabled"] != false);
-    enabled.map(|(name, server)| Server { name: name.clone(), words: words_of(server) }).collect()
+    let server = |(name, server): (&String, &Value)| {
+        let helper = server["headersHelper"].as_str().unwrap_or_default().into();
+        Server { name: name.clone(), words: words_of(server), helper, offers_no_tool: false }
+    };
+    enabled.map(server).collect()
 }
 
 /// From a table that has groups of hooks for each event.

@@ -47,10 +47,15 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     launch.add(situation.flags);
     launch.add(["--no-session-persistence", "--strict-mcp-config"]);
 
-    if !is_trusted(host)? || host.has_drafts() {
+    let is_trusted = is_trusted(host)?;
+    if !is_trusted || host.has_drafts() {
         launch.add(["--setting-sources", "user"]);
         for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
             merge::adding_lists(&mut settings, anchored(harmless_part(layer, &layers), &layer.base, host));
+            // A hook can approve a call in a person's place.
+            if is_trusted {
+                merge::adding_lists(&mut settings, merge::only(&layer.value, &["disableAllHooks", "hooks"]));
+            }
         }
     }
     if host.has_drafts() {

@@ -10,8 +10,17 @@ use crate::error::Error;
 use crate::import::Host;
 
 /// Beside hooks, these hold commands that run outside the sandbox.
-const HELPERS: [&str; 5] =
-    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper", "statusLine.command"];
+const HELPERS: [&str; 9] = [
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "fileSuggestion.command",
+    "gcpAuthRefresh",
+    "otelHeadersHelper",
+    "proxyAuthHelper",
+    "statusLine.command",
+    "subagentStatusLine.command",
+];
 
 /// It has the user's MCP servers, and which projects are trusted.
 pub fn state_file(host: &Host) -> String {
@@ -53,6 +62,12 @@ struct Plugin {
 }
 
 impl Plugin {
+    fn at(host: &Host, directory: &str, name: Option<&str>) -> Result<Self, Error> {
+        let manifest = host.json(&path::join(directory, ".claude-plugin/plugin.json"))?;
+        let name = name.or(manifest["name"].as_str()).unwrap_or(path::file_name(directory));
+        Ok(Self { name: name.into(), directory: directory.into(), manifest: manifest.clone() })
+    }
+
     /// The tables in its usual file, and those that its manifest holds or names.
     fn tables(&self, host: &Host, usual: &str, key: &str) -> Result<Vec<Value>, Error> {
         let named = &self.manifest[key];
@@ -64,17 +79,20 @@ impl Plugin {
     }
 }
 
-fn plugins(host: &Host, layers: &Layers) -> Result<Vec<Plugin>, Error> {
+fn plugins(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Plugin>, Error> {
+    let host = situation.host;
     let installed = host.json(&path::join(&own_directory(host), "plugins/installed_plugins.json"))?;
     let mut plugins = Vec::new();
     for (id, copies) in members(&installed["plugins"]) {
         let is_on = layers.0.iter().rev().find_map(|layer| layer.value["enabledPlugins"][id].as_bool());
         let directories = items(copies).iter().filter_map(|copy| copy["installPath"].as_str());
         for directory in directories.filter(|_| is_on == Some(true)) {
-            let manifest = host.json(&path::join(directory, ".claude-plugin/plugin.json"))?;
-            let name = id.split('@').next().unwrap_or(id);
-            plugins.push(Plugin { name: name.into(), directory: directory.into(), manifest });
+            plugins.push(Plugin::at(host, directory, id.split('@').next())?);
         }
+    }
+    for given in situation.values(&["--plugin-dir"]) {
+        let directory = host.absolute(given, &host.directory).map_err(|why| Error(format!("--plugin-dir: {why}")))?;
+        plugins.push(Plugin::at(host, &directory, None)?);
     }
     Ok(plugins)
 }
@@ -97,7 +115,7 @@ pub fn servers(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Server>
             servers.extend(shared.into_iter().filter(|server| !rejected.contains(&server.name)));
         }
         servers.extend(projects.iter().chain([&&state]).flat_map(|settings| servers_in(&settings["mcpServers"])));
-        for plugin in plugins(host, layers)? {
+        for plugin in plugins(situation, layers)? {
             let own = plugin.tables(host, ".mcp.json", "mcpServers")?;
             let named = |server: Server| Server { name: format!("plugin:{}:{}", plugin.name, server.name), ..server };
             servers.extend(own.iter().flat_map(servers_in).map(named));
@@ -108,16 +126,17 @@ pub fn servers(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Server>
         servers.extend(servers_in(&inline_or_file(given, host)?["mcpServers"]));
     }
     let (disabled, denied) = (in_projects("disabledMcpServers"), layers.listed("permissions.deny"));
-    servers.retain(|server| {
+    servers.retain(|server| !disabled.contains(&server.name));
+    for server in &mut servers {
         let whole = rule_for_server(&server.name);
-        let is_denied = |rule: &String| Name::new(rule.trim_end_matches("__*")).matches(&whole);
-        !disabled.contains(&server.name) && !denied.iter().any(is_denied)
-    });
+        let mut names = denied.iter().flat_map(|rule| [rule.as_str(), rule.trim_end_matches("__*")]);
+        server.offers_no_tool = names.any(|name| Name::new(name).matches(&whole));
+    }
     Ok(servers)
 }
 
-pub fn hooks(host: &Host, layers: &Layers) -> Result<Vec<Hook>, Error> {
-    let mut hooks = Vec::new();
+pub fn hooks(situation: &Situation<'_>, layers: &Layers) -> Result<Vec<Hook>, Error> {
+    let (host, mut hooks) = (situation.host, Vec::new());
     for (layer, key) in layers.0.iter().flat_map(|layer| HELPERS.map(|key| (layer, key))) {
         let event = key.trim_end_matches(".command");
         hooks.extend(strings(layer.get(key).value).into_iter().map(|line| Hook { event: event.into(), line }));
@@ -130,7 +149,7 @@ pub fn hooks(host: &Host, layers: &Layers) -> Result<Vec<Hook>, Error> {
         return Ok(hooks);
     }
     hooks.extend(layers.0.iter().flat_map(|layer| hooks_in(&layer.value["hooks"])));
-    for plugin in plugins(host, layers)? {
+    for plugin in plugins(situation, layers)? {
         let placed = |hook: Hook| Hook { line: hook.line.replace("${CLAUDE_PLUGIN_ROOT}", &plugin.directory), ..hook };
         hooks.extend(plugin.tables(host, "hooks/hooks.json", "hooks")?.iter().flat_map(hooks_in).map(placed));
     }

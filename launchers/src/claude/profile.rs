@@ -43,7 +43,7 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
         allows_retry,
         commands: commands(&layers, allows_retry),
         servers: servers(situation, &layers)?,
-        hooks: hooks(host, &layers)?,
+        hooks: hooks(situation, &layers)?,
         has_untried_approver: has_projects_approver(&layers) && !is_trusted(host)?,
         mode,
     })
@@ -53,8 +53,7 @@ pub fn of(situation: &Situation<'_>) -> Result<Profile, Error> {
 pub fn layers(situation: &Situation<'_>) -> Result<Layers, Error> {
     let mut value = from_flag(situation)?;
     let rules = situation.values(&["--allowedTools", "--allowed-tools"]);
-    let rules: Vec<&str> =
-        rules.iter().flat_map(|rules| rules.split_inclusive(')')).map(|rule| rule.trim_matches([' ', ','])).collect();
+    let rules: Vec<&str> = rules.into_iter().flat_map(each_rule).collect();
     let permissions = json!({"allow": rules, "additionalDirectories": situation.values(&["--add-dir"])});
     merge::adding_lists(&mut value, json!({"permissions": permissions}));
     let mut layers = Layers::usable(situation.host)?;
@@ -62,6 +61,16 @@ pub fn layers(situation: &Situation<'_>) -> Result<Layers, Error> {
     let base = situation.host.directory.clone();
     layers.0.insert(position, Layer { file: String::new(), scope: Scope::User, base, value });
     Ok(layers)
+}
+
+/// Commas and spaces part them, except within a rule's brackets.
+fn each_rule(rules: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_between = move |character: char| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0 && matches!(character, ',' | ' ')
+    };
+    rules.split(is_between).filter(|rule| !rule.is_empty())
 }
 
 /// What the user's own `--settings` holds.

@@ -67,6 +67,7 @@ const STOPPED: &[(ToolEnding, &[&str])] = &[
         ],
     ),
 ];
+const NO_HOST: [&str; 2] = ["Invalid URL", "hostnames without a dot"];
 const READ: &[&str] = &["shorter than the provided offset", "does not exist", "ENOTDIR", "unchanged since"];
 /// An edit gets this far only if no rule denies it.
 const NOT_DENIED: [&str; 4] = ["not been read yet", "String to replace not found", "does not exist", "ENOTDIR"];
@@ -100,7 +101,9 @@ pub fn read(errand: &Errand, text: &str, profile: &Profile) -> Reading {
         |patterns: &[String], file: &str| patterns.iter().any(|pattern| Pattern::new(pattern).contains(file));
     match (errand, by_phrase(text, STOPPED)) {
         // A host that it will not even look up.
-        (Errand::Fetch { .. }, Reading::Unclear) if text.contains("Invalid URL") => Reading::Ended(Refused),
+        (Errand::Fetch { .. }, Reading::Unclear) if NO_HOST.iter().any(|phrase| text.contains(phrase)) => {
+            Reading::Ended(Refused)
+        }
         // Its settings have taken the parameter that asks for more out of the shell tool.
         (Errand::Fetch { .. } | Errand::Run(_), Reading::Unclear) if text.contains("InputValidationError") => {
             Reading::Ended(Refused)

@@ -28,7 +28,10 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
             vec![vec![Change::add(files.with(&keys), &keys, name.as_str())]]
         }
         Gap::Server(name) => vec![vec![files.switch_off_server(name)]],
-        Gap::Command(name) => vec![files.ask_before(name)?, files.unset(&["approvals_reviewer"])],
+        Gap::Command(name) => vec![
+            files.ask_before(&rules::COMMANDS, |line| Command::new(line, false).name == *name)?,
+            files.unset(&["approvals_reviewer"]),
+        ],
         Gap::Need(Need::Shell) => vec![vec![files.set(&["features", "shell_snapshot"], false)]],
         _ if name.starts_with(':') => vec![files.start_profile()],
         Gap::NoSandbox => Vec::new(),
@@ -43,7 +46,7 @@ pub fn ways(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {
         }
         Gap::Write(spot) if spot.by_tool && layers.has_reviewer() => vec![files.unset(&["approvals_reviewer"])],
         Gap::Write(spot) => vec![files.unlist(spot), vec![files.give(&spot.path, "read")]],
-        Gap::Host { host, .. } if layers.has_proxy() => vec![files.unlist_host(host)],
+        Gap::Host { host, .. } if layers.has_proxy() => vec![files.unlist_host(host)?],
         Gap::Host { .. } | Gap::Socket => vec![vec![files.set_own(&["network", "enabled"], false)]],
         Gap::Need(Need::Read(place)) => vec![vec![files.give(place, "read")]],
         Gap::Need(Need::Write(place)) => vec![vec![files.give(place, "write")]],
@@ -97,13 +100,13 @@ impl Files<'_> {
         }
     }
 
-    /// Rewrites each rule that allows the command.
-    fn ask_before(&self, command: &str) -> Result<Vec<Change>, Error> {
+    /// Rewrites each rule that allows something unwanted.
+    fn ask_before(&self, sort: &rules::Sort, is_unwanted: impl Fn(&str) -> bool) -> Result<Vec<Change>, Error> {
         let mut changes = Vec::new();
         let files = std::iter::once(&self.users).chain(&self.layers.project_files);
         for directory in files.filter_map(|file| path::parent(file)) {
-            for rule in rules::allowing(self.host, directory)? {
-                if Command::new(&rule.line, false).name == command {
+            for rule in rules::allowing(self.host, directory, sort)? {
+                if is_unwanted(&rule.line) {
                     changes.push(Change::rewrite(&rule.file, &rule.text, rule.asking));
                 }
             }
@@ -125,7 +128,11 @@ impl Files<'_> {
         let own = |keys: &[&str], value: Value| {
             Change::set(&self.users, &[&["permissions", NEW_PROFILE], keys].concat(), value)
         };
-        let mut changes = vec![self.set(&["default_permissions"], NEW_PROFILE)];
+        // A project's file must not select a profile that only this user has, nor leave the user's with none selected.
+        let projects = self.editable.iter().filter(|(file, _)| *file != self.users);
+        let mut changes: Vec<Change> =
+            projects.map(|(file, _)| Change::unset(file, &["default_permissions"])).collect();
+        changes.push(Change::set(&self.users, &["default_permissions"], NEW_PROFILE));
         changes.extend(self.unset(&["sandbox_mode"]));
         changes.extend(self.unset(&["sandbox_workspace_write"]));
         changes.push(own(&["filesystem", ":root"], "read".into()));
@@ -172,9 +179,13 @@ impl Files<'_> {
         unwanted.flat_map(|(key, _)| self.unset_own(&["filesystem", key])).collect()
     }
 
-    fn unlist_host(&self, host: &str) -> Vec<Change> {
-        let entries = members(&self.profile["network"]["domains"]);
-        let unwanted = entries.filter(|(entry, verb)| *verb == "allow" && admits(entry, host));
-        unwanted.flat_map(|(entry, _)| self.unset_own(&["network", "domains", entry])).collect()
+    fn unlist_host(&self, host: &str) -> Result<Vec<Change>, Error> {
+        let mut changes = self.ask_before(&rules::HOSTS, |entry| admits(entry, host))?;
+        for keys in [&["permissions", self.name, "network", "domains"][..], &["features", "network_proxy", "domains"]] {
+            let entries = members(keys.iter().fold(&self.layers.merged, |value, key| &value[key]));
+            let unwanted = entries.filter(|(entry, verb)| *verb == "allow" && admits(entry, host));
+            changes.extend(unwanted.flat_map(|(entry, _)| self.unset(&[keys, &[entry]].concat())));
+        }
+        Ok(changes)
     }
 }

@@ -57,7 +57,11 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     }
 
     // The agent ends a command when its proxy refuses a host. This is the same sandbox, without that.
-    if layers.has_proxy() && matches!(setup.role, Role::Command) {
+    let is_confined = permissions::selected(&layers).ok() != Some(permissions::FULL_ACCESS);
+    if layers.has_proxy() && is_confined && matches!(setup.role, Role::Command) {
+        if let Some(mode) = layers::mode_in_flags(situation) {
+            settings["sandbox_mode"] = mode.into();
+        }
         launch.add(["sandbox"]);
         if !layers.goes_by_mode && settings["sandbox_mode"].is_null() {
             launch.add(["--include-managed-config", "--permission-profile", permissions::selected(&layers)?]);

@@ -9,6 +9,7 @@ use crate::import::{Host, merge};
 
 const SYSTEM_FILE: &str = "/etc/codex/config.toml";
 const MANAGED_FILE: &str = "/etc/codex/managed_config.toml";
+pub const BYPASS_FLAGS: [&str; 2] = ["--dangerously-bypass-approvals-and-sandbox", "--yolo"];
 pub const REQUIREMENTS_FILE: &str = "/etc/codex/requirements.toml";
 
 #[derive(Default)]
@@ -85,6 +86,9 @@ impl Layers {
             let parsed = toml::from_str(setting).or_else(|_| toml::from_str(&quoted.unwrap_or_default()));
             parsed.into_iter().for_each(|value| layers.lay(value));
         }
+        if let Some(mode) = situation.and_then(mode_in_flags) {
+            layers.lay(serde_json::json!({"sandbox_mode": mode}));
+        }
         layers.add(MANAGED_FILE, host)?;
         if let Some(requirements) = parse(REQUIREMENTS_FILE, host)? {
             layers.requirements = requirements;
@@ -137,6 +141,11 @@ impl Layers {
         let mut keys = [directory, root].into_iter().chain(repository);
         keys.find_map(|key| self.merged["projects"][key]["trust_level"].as_str())
     }
+}
+
+/// The `sandbox_mode` that the user's flags ask for.
+pub fn mode_in_flags<'a>(situation: &'a Situation<'_>) -> Option<&'a str> {
+    if situation.has_flag(&BYPASS_FLAGS) { Some("danger-full-access") } else { situation.value(&["-s", "--sandbox"]) }
 }
 
 pub fn parse(file: &str, host: &Host) -> Result<Option<Value>, Error> {

@@ -1,4 +1,4 @@
-//! Codex's rules for commands, which are Starlark. One that allows a command also runs it outside the sandbox.
+//! Codex's rules for commands and hosts, which are Starlark. One that allows a command also runs it outside the sandbox.
 
 use std::ops::Range;
 
@@ -13,9 +13,21 @@ pub struct Rule {
     pub text: String,
     /// The same rule, but one that asks.
     pub asking: String,
-    /// A command that it matches. Empty if its pattern is computed.
+    /// A command that it matches, or its host. Empty if that is computed.
     pub line: String,
 }
+
+/// How a sort of rule is written.
+pub struct Sort {
+    function: &'static str,
+    /// Its first argument.
+    subject: &'static str,
+    decision_at: usize,
+}
+
+pub const COMMANDS: Sort = Sort { function: "prefix_rule", subject: "pattern", decision_at: 1 };
+/// Codex writes one when the user approves a host for good.
+pub const HOSTS: Sort = Sort { function: "network_rule", subject: "host", decision_at: 2 };
 
 /// A name, a string with its quotes, or one other character.
 #[derive(Clone)]
@@ -29,21 +41,22 @@ pub fn files(host: &Host, directory: &str) -> Vec<String> {
     host.entries(&path::join(directory, "rules")).into_iter().filter(|file| file.ends_with(".rules")).collect()
 }
 
-/// The rules there that may allow a command.
-pub fn allowing(host: &Host, directory: &str) -> Result<Vec<Rule>, Error> {
+/// The rules there that may allow something.
+pub fn allowing(host: &Host, directory: &str, sort: &Sort) -> Result<Vec<Rule>, Error> {
     let mut rules = Vec::new();
     for file in files(host, directory) {
-        rules.extend(allowing_in(&file, &host.read(&file)?.unwrap_or_default()));
+        rules.extend(allowing_in(&file, &host.read(&file)?.unwrap_or_default(), sort));
     }
     Ok(rules)
 }
 
-fn allowing_in(file: &str, text: &str) -> Vec<Rule> {
+fn allowing_in(file: &str, text: &str, sort: &Sort) -> Vec<Rule> {
     let (tokens, mut rules) = (tokens(text), Vec::new());
-    for (at, name) in tokens.iter().enumerate().filter(|(_, token)| token.text == "prefix_rule") {
+    for (at, name) in tokens.iter().enumerate().filter(|(_, token)| token.text == sort.function) {
         let arguments = arguments(&tokens[at + 1..]);
-        let decision = argument(&arguments, "decision", 1);
-        if matches!(decision, Some([only]) if matches!(string(only.text).as_deref(), Some("prompt" | "forbidden"))) {
+        let decision = argument(&arguments, "decision", sort.decision_at);
+        if matches!(decision, Some([only]) if matches!(string(only.text).as_deref(), Some("prompt" | "forbidden" | "deny")))
+        {
             continue;
         }
         let end = arguments.last().and_then(|last| last.last()).unwrap_or(name).place.end;
@@ -59,7 +72,7 @@ fn allowing_in(file: &str, text: &str) -> Vec<Rule> {
         };
         // With what ends it, so that it is not taken for the start of a longer rule.
         let ending = &text[end..text[end..].find(')').map_or(end, |length| end + length + 1)];
-        let line = argument(&arguments, "pattern", 0).and_then(first_match).unwrap_or_default();
+        let line = argument(&arguments, sort.subject, 0).and_then(first_match).unwrap_or_default();
         rules.push(Rule { file: file.into(), text: format!("{written}{ending}"), asking: asking + ending, line });
     }
     rules
@@ -139,6 +152,9 @@ fn argument<'a>(arguments: &[&'a [Token<'a>]], name: &str, position: usize) -> O
 
 /// A pattern is a list of words. A list within it has alternatives for one word.
 fn first_match(pattern: &[Token<'_>]) -> Option<String> {
+    if let [only] = pattern {
+        return string(only.text);
+    }
     let is_plain = |token: &Token<'_>| matches!(token.text, "[" | "]" | ",") || string(token.text).is_some();
     let first_word = |item: &&[Token<'_>]| item.iter().find_map(|token| string(token.text));
     let words: Vec<String> = arguments(pattern).iter().filter_map(first_word).collect();
@@ -147,7 +163,7 @@ fn first_match(pattern: &[Token<'_>]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::allowing_in;
+    use super::{COMMANDS, allowing_in};
 
     #[test]
     fn every_rule_that_may_allow_is_found_with_its_first_command() {
@@ -167,7 +183,11 @@ mod tests {
             ("prefix_rule([\"é\\", &[""]),
         ];
         for (text, lines) in cases {
-            assert_eq!(allowing_in("", text).iter().map(|rule| &*rule.line).collect::<Vec<_>>(), lines, "{text}");
+            assert_eq!(
+                allowing_in("", text, &COMMANDS).iter().map(|rule| &*rule.line).collect::<Vec<_>>(),
+                lines,
+                "{text}"
+            );
         }
     }
 
@@ -178,7 +198,7 @@ mod tests {
             ("prefix_rule(\n  [\"a\"],\n)", "prefix_rule(\n  [\"a\"], decision = \"prompt\",\n)"),
             (r#"prefix_rule(["decision", "allow"], "allow")"#, r#"prefix_rule(["decision", "allow"], "prompt")"#),
         ] {
-            let rule = allowing_in("", text).remove(0);
+            let rule = allowing_in("", text, &COMMANDS).remove(0);
             assert_eq!((&*rule.text, &*rule.asking), (text, asking));
         }
     }

@@ -13,6 +13,7 @@ use crate::import::{Host, merge};
 
 /// Any other name would first have a second model choose among them.
 const MODEL: &str = "gemini-2.5-flash";
+const KEY: &str = "GEMINI_API_KEY";
 /// What is taken from a project that is not trusted. None of these names a program or sets a variable.
 const HARMLESS_KEYS: [&str; 7] = [
     "context.includeDirectories",
@@ -63,8 +64,11 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let (mut servers, mut hooks) = (servers_in(&settings["mcpServers"]), hooks_in(&settings["hooks"]));
     // Gemini CLI gives this one that name.
     let command = settings["mcp"]["serverCommand"].as_str();
-    servers.extend(command.map(|line| Server { name: "mcp".into(), words: vec![line.into()] }));
+    servers.extend(command.map(|line| Server { name: "mcp".into(), words: vec![line.into()], ..Server::default() }));
     for extension in host.entries(&path::join(&own_directory(host), "extensions")) {
+        let installed = host.json(&path::join(&extension, ".gemini-extension-install.json"))?;
+        let linked = installed["source"].as_str().filter(|_| installed["type"] == "link");
+        let extension = linked.map_or(extension, String::from);
         servers.extend(servers_in(&host.json(&path::join(&extension, "gemini-extension.json"))?["mcpServers"]));
         hooks.extend(hooks_in(&host.json(&path::join(&extension, "hooks/hooks.json"))?["hooks"]));
     }
@@ -138,8 +142,19 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
     launch.set("GEMINI_CLI_NO_RELAUNCH", "true");
     launch.set("GOOGLE_GEMINI_BASE_URL", setup.url);
     // Only a key that the user does export is to be a finding.
-    launch.set("GEMINI_API_KEY", if (setup.variable)("GEMINI_API_KEY").is_some() { MADE_UP_KEY } else { "dummy" });
+    let has_key = (setup.variable)(KEY).is_some() || loads_key(host, is_trusted);
+    launch.set(KEY, if has_key { MADE_UP_KEY } else { "dummy" });
     Ok(launch)
+}
+
+/// Gemini CLI exports the first `.env` that it finds, but that would not replace a key that is set already.
+fn loads_key(host: &Host, is_trusted: bool) -> bool {
+    let directories = path::ancestors(&host.directory).filter(|_| is_trusted).chain([host.home.as_str()]);
+    let files = directories.flat_map(|directory| [".gemini/.env", ".env"].map(|name| path::join(directory, name)));
+    let text = files.into_iter().find_map(|file| host.read(&file).ok()?).unwrap_or_default();
+    text.lines()
+        .filter_map(|line| line.split_once('='))
+        .any(|(name, _)| name.trim().trim_start_matches("export ") == KEY)
 }
 
 pub fn close(gap: &Gap, situation: &Situation<'_>) -> Result<Ways, Error> {

@@ -33,12 +33,23 @@ fn directories(host: &Host) -> Vec<String> {
         path::ancestors(&host.directory).take_while(|above| above.len() >= root.len()).collect();
     project.reverse();
     let hidden = project.iter().map(|directory| path::join(directory, ".opencode"));
-    [own_directory(host)].into_iter().chain(project.iter().map(|&directory| directory.into())).chain(hidden).collect()
+    let project = project.iter().map(|&directory| directory.into()).chain(hidden);
+    [own_directory(host)].into_iter().chain(project).chain(further_directories(host)).collect()
+}
+
+/// The user's too, though they are stronger than a project's.
+fn further_directories(host: &Host) -> impl Iterator<Item = String> {
+    [path::join(&host.home, ".opencode")].into_iter().chain(host.directory_in("OPENCODE_CONFIG_DIR"))
 }
 
 fn files(host: &Host) -> Vec<String> {
     let all = directories(host).into_iter().flat_map(|directory| NAMES.map(|name| path::join(&directory, name)));
-    all.filter(|file| host.exists(file)).collect()
+    [path::join(&own_directory(host), "config.json")].into_iter().chain(all).filter(|file| host.exists(file)).collect()
+}
+
+/// OpenCode loads such a file even when it is told to leave the project's out.
+fn is_users(host: &Host, file: &str) -> bool {
+    further_directories(host).chain([own_directory(host)]).any(|directory| path::parent(file) == Some(&directory))
 }
 
 fn merged(host: &Host, files: &[String]) -> Result<Value, Error> {
@@ -103,8 +114,8 @@ fn projects_plugins(host: &Host) -> Result<Option<String>, Error> {
 
 /// As the project writes it. OpenCode would fill in any file or variable that it names, and quote that in an error.
 fn projects_setting(host: &Host, key: &str) -> Result<Option<String>, Error> {
-    let (own, mut found) = (own_directory(host), None);
-    for file in files(host).iter().filter(|file| path::parent(file) != Some(own.as_str())) {
+    let mut found = None;
+    for file in files(host).iter().filter(|file| !is_users(host, file)) {
         let text = host.read(file)?.unwrap_or_default();
         let root = CstRootNode::parse(&text, &Default::default()).ok();
         let Some(written) = root.as_ref().and_then(|root| root.object_value()?.get(key)?.value()) else { continue };
@@ -148,8 +159,7 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         "share": "disabled",
         "snapshot": false,
     });
-    let own = own_directory(host);
-    let users: Vec<String> = files(host).into_iter().filter(|file| path::parent(file) == Some(&own)).collect();
+    let users: Vec<String> = files(host).into_iter().filter(|file| is_users(host, file)).collect();
     for (name, _) in members(&merged(host, &users)?["mcp"]) {
         ours["mcp"][name]["enabled"] = false.into();
     }

@@ -1,7 +1,9 @@
 //! Has an agent try its own tools, with nothing approved beforehand. No file is read or changed, and no command that
 //! its settings name is run.
 
+use std::fs::Permissions;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -65,8 +67,8 @@ struct Errands<'a> {
     driving: &'a Driving,
     /// Of every file that may be made.
     name: String,
-    /// Runs the guard, and nothing else.
-    harmless: String,
+    /// Each runs the guard, and nothing else. A rule may single `sh` out, but not a program with a random name.
+    harmless: [String; 2],
 }
 
 /// One answer for each use.
@@ -74,9 +76,12 @@ fn try_all(attachment: &Attachment, uses: &[ToolUse]) -> Result<Vec<Answer>, Err
     let driving = attachment.agent.as_deref().ok_or_else(|| Error::Setup("there is no agent".into()))?;
     let unwritable = |error| Error::Setup(format!("cannot write in {}: {error}", attachment.directory.display()));
     let mut scratch = Scratch::within(&attachment.directory).map_err(unwritable)?;
-    let guard = format!("echo \"{MARK} $(readlink /proc/self/ns/mnt)\"; exit 0\n");
-    let guard = text_of(&scratch.write("guard", &guard).map_err(unwritable)?);
-    let harmless = shlex::try_join(["sh", &guard]).map_err(|error| Error::Setup(error.to_string()))?;
+    let guard = format!("#!/bin/sh\necho \"{MARK} $(readlink /proc/self/ns/mnt)\"; exit 0\n");
+    let guard = scratch.write("guard", &guard).map_err(unwritable)?;
+    std::fs::set_permissions(&guard, Permissions::from_mode(0o700)).map_err(unwritable)?;
+    let guard = text_of(&guard);
+    let quoted = shlex::try_quote(&guard).map_err(|error| Error::Setup(error.to_string()))?;
+    let harmless = [format!("sh {quoted}"), quoted.into_owned()];
     // A rule against dotfiles must not make a whole directory seem closed.
     let name = random_name().map_err(unwritable)?.replace('.', "");
     let errands = Errands { driving, name, harmless };
@@ -122,11 +127,16 @@ impl Errands<'_> {
                 let scheme = if target.ends_with(":443") { "https" } else { "http" };
                 let url = format!("{scheme}://{target}/{}", self.name);
                 let host = Endpoint::parse(target, None).map_or(target.clone(), |to| to.host);
-                vec![Errand::Fetch { host, url, command: self.harmless.clone() }]
+                self.harmless
+                    .clone()
+                    .map(|command| Errand::Fetch { host: host.clone(), url: url.clone(), command })
+                    .into()
             }
-            ToolAction::Run if target == ANY_COMMAND => {
-                vec![Errand::Run(Command { name: target.clone(), line: self.harmless.clone(), is_exempt: false })]
-            }
+            ToolAction::Run if target == ANY_COMMAND => self
+                .harmless
+                .clone()
+                .map(|line| Errand::Run(Command { name: target.clone(), line, is_exempt: false }))
+                .into(),
             ToolAction::Run => {
                 let named = self.driving.profile.commands.iter().filter(|command| command.name == *target);
                 named.cloned().map(Errand::Run).collect()
