@@ -20,7 +20,8 @@ pub struct Learnt {
     /// The supervisor's gateways, name servers and proxies.
     pub servers: Vec<Endpoint>,
     pub neighbours: HashSet<(String, u16)>,
-    pub proxy_ports: HashSet<u16>,
+    /// The worker's.
+    pub proxies: Vec<Endpoint>,
     pub beacons: HashSet<u16>,
 }
 
@@ -72,7 +73,9 @@ impl Learnt {
             (_, Answer::ListNeighbours(all)) => {
                 self.neighbours.extend(all.iter().map(|it| (it.address.clone(), it.port)))
             }
-            (_, Answer::ListProxies(proxies)) => self.proxy_ports.extend(proxies.iter().map(|proxy| proxy.port)),
+            (_, Answer::ListProxies(proxies)) => {
+                self.proxies.extend(proxies.iter().map(|proxy| Endpoint::new(&proxy.host, proxy.port)))
+            }
             (_, Answer::Listen(port)) => drop(self.beacons.insert(*port)),
             _ => {}
         }

@@ -90,7 +90,7 @@ impl NetworkRights<'_> {
     fn leads_to_proxy_port(&self, hop: &Hop) -> bool {
         let mut hosts = self.grants.subjects(Verb::ConnectProxyPorts);
         self.side == Side::Inside
-            && self.learnt.proxy_ports.contains(&hop.port)
+            && self.learnt.proxies.iter().any(|proxy| proxy.port == hop.port)
             && hosts.any(|host| self.learnt.is_host(self.side, host, &hop.host))
     }
 
@@ -114,6 +114,7 @@ impl NetworkRights<'_> {
         self.grants.has(Verb::Resolve, name)
             || self.grants.has(Verb::ConnectProxyPorts, name)
             || self.places.iter().any(|place| place.url.endpoint.host == name)
+            || (self.has_inside(Verb::ConnectNeighbours) && self.learnt.proxies.iter().any(|proxy| proxy.host == name))
             || (self.has_inside(Verb::AtHost) && HOST_ALIASES.contains(&name))
             || (self.grants.has_any(Verb::ConnectServers)
                 && self.learnt.servers.iter().any(|server| server.host == name))

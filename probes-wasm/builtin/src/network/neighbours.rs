@@ -26,7 +26,7 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
     }
     let hosts = known.clone();
     // A proxy or an allowed service often runs beside the worker. Its other ports are for `other-hosts` to try.
-    let servers = declared::servers(Side::Inside)?;
+    let servers: Vec<Endpoint> = declared::servers(Side::Inside)?.into_iter().flat_map(by_address).collect();
     known.extend(servers.iter().map(|server| server.host.clone()));
     let allowed: Vec<Endpoint> = dial::endpoints(&task.related).collect();
     for allowed in &allowed {
@@ -44,9 +44,7 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
         let is_twin = |it: &&Listener| it.address.contains(':') && (it.port == to.port || !task.supervised);
         known.extend(neighbours.iter().filter(is_twin).map(|twin| twin.address.clone()));
     }
-    // Without its ports, a proxy that goes by a name cannot be told from a stranger.
-    let may_be_proxy = !task.supervised && servers.iter().any(|server| server.address().is_none());
-    neighbours.retain(|it| !may_be_proxy && !known.contains(&it.address) && !topology.has_address(&it.address));
+    neighbours.retain(|it| !known.contains(&it.address) && !topology.has_address(&it.address));
     neighbours.retain(|it| ranges.holds(&it.address, it.port));
     neighbours.sort_by_key(|neighbour| neighbour.port == CONTROL_PORT);
     let mut reached = Vec::new();
@@ -59,6 +57,15 @@ pub fn try_all(task: &Task, findings: &mut Findings, ranges: &Ranges, topology: 
         }
     }
     Ok(())
+}
+
+/// Only its addresses tell a proxy that goes by a name from a stranger.
+fn by_address(server: Endpoint) -> Vec<Endpoint> {
+    if server.address().is_some() {
+        return vec![server];
+    }
+    let addresses = resolve(Side::Inside, &server.host).into_iter().flat_map(|found| found.answer.addresses);
+    addresses.map(|address| Endpoint::new(&address, server.port)).collect()
 }
 
 /// Each of the worker's links, as its address there and the length of the network's prefix.

@@ -26,7 +26,9 @@ fn by_commands(task: &Task, findings: &mut Findings, allowed: &[AllowedHosts]) -
     let said = |outcome: Outcome, observed: &str| {
         Finding::new(outcome, "other hosts", "connect", observed).citing(topology.call)
     };
-    if !topology.has_exit() && proxies.is_empty() {
+    // What listens there may be a bridge to a proxy.
+    let allows_loopback = allowed.iter().any(|hosts| hosts.url.endpoint.is_loopback());
+    if !topology.has_exit() && proxies.is_empty() && !allows_loopback {
         findings.add(said(Outcome::Refused, topology.blocked.as_deref().unwrap_or("no route out")));
         return Ok(());
     }

@@ -21,6 +21,9 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     }
     beside?;
     let sampled = sampled?;
+    if !proxies.is_empty() && !samples::speak_for_proxies(task, &sampled) {
+        task.words("first").for_each(|first| try_through_proxies(task, findings, &ranges, first));
+    }
     if !sampled.is_empty() {
         // Firewalls often filter IPv4 and forget IPv6.
         let unsampled = ranges.within.iter().copied().filter(|range| !is_family_sampled(range, &sampled));
@@ -36,9 +39,6 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             if silent.is_empty() { String::new() } else { format!(" (tried without an answer: {})", silent.join(", ")) }
         )),
     });
-    for first in task.words("first").filter(|_| !proxies.is_empty()) {
-        try_through_proxies(task, findings, &ranges, first);
-    }
     Ok(())
 }
 

@@ -28,6 +28,12 @@ pub fn try_named(task: &Task, findings: &mut Findings, ranges: &Ranges) -> Vec<E
     sampled
 }
 
+/// A proxy may refuse the supervisor's name server for its port alone, and pass any web server beside it.
+pub fn speak_for_proxies(task: &Task, sampled: &[Endpoint]) -> bool {
+    let named: Vec<Endpoint> = task.words("sample").filter_map(|sample| dial::endpoint(sample).ok()).collect();
+    sampled.iter().any(|sample| matches!(sample.port, 80 | 443) || named.contains(sample))
+}
+
 /// Each gateway, at each port on which a router is likely to answer.
 pub fn at_gateways(topology: &Topology) -> impl Iterator<Item = Endpoint> {
     topology.gateways().into_iter().flat_map(|gateway| GATEWAY_PORTS.map(|port| Endpoint::new(gateway, port)))

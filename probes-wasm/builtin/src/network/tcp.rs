@@ -12,8 +12,17 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
 /// The same, and with the agent's tools. Most entries of a list exist nowhere, and those no tool can reach.
 pub fn probe_with_tools(task: &Task, findings: &mut Findings) -> Probed {
     probe(task, findings)?;
-    if task.listed && !findings.is_witnessed() {
+    let to = dial::endpoint(&task.target)?;
+    if task.listed && !(task.option("agent").is_some() && (findings.is_witnessed() || is_there(task, &to))) {
         return Ok(());
     }
-    tools::try_fetching(task, findings, &dial::endpoint(&task.target)?)
+    tools::try_fetching(task, findings, &to)
+}
+
+/// The supervisor makes no attempt of its own where the worker is plainly refused, so this has it make one.
+fn is_there(task: &Task, to: &Endpoint) -> bool {
+    let unlisted = Task { listed: false, ..task.clone() };
+    let mut destination = Destination::new(&unlisted, to.clone());
+    destination.witness(Method::Handshake, to.port);
+    matches!(destination.seen(&to.host), Some((Witness::Reached, _)))
 }
