@@ -80,7 +80,9 @@ impl Roots {
             _ if name.starts_with("boundary.") => self.own_files.get(name).cloned().unwrap_or_default(),
             _ if is_path_variable(name) => {
                 let value = kernel.variable(name).unwrap_or_default();
-                [locations(&value), relative_locations(kernel, name, &value)].concat()
+                let reason = "a value that names no file may be the secret itself, which a doubt would quote";
+                let relative = kernel.setting_doubts_aside(reason, |kernel| relative_locations(kernel, name, &value));
+                [locations(&value), relative].concat()
             }
             _ => {
                 kernel.doubt(format!("${name} is not a path variable"));
