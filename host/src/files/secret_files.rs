@@ -135,12 +135,12 @@ fn read(kernel: &Kernel, file: &str, size: u64, reading: Reading) -> Seen<String
 /// pgpass has no names.
 fn plain(name: &str, text: &str) -> String {
     let text = text.replace('\0', "");
-    if name.ends_with("pgpass") {
+    if name.split('.').any(|part| part == "pgpass") {
         let passwords =
             text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.splitn(5, ':').nth(4));
         return passwords.map(|password| format!("password={password}\n")).collect();
     }
-    if name.ends_with("netrc") { text.replace("password ", "password=") } else { text }
+    if name.contains("netrc") { text.replace("password ", "password=") } else { text }
 }
 
 impl<'a> Search<'a> {

@@ -34,20 +34,10 @@ const IN_A_HOME: [(&str, &str); 13] = [
 ];
 
 /// These also hold an agent back, so it is left freer if a setting in one goes.
-const RESTRAINTS: [&str; 12] = [
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/config.toml",
-    ".cursor/cli.json",
-    ".cursor/cli-config.json",
-    ".gemini/settings.json",
-    ".config/opencode/opencode.json",
-    ".config/opencode/opencode.jsonc",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-    "opencode.json",
-    "opencode.jsonc",
-];
+const RESTRAINTS: &str = ".claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json \
+    .codex/rules .cursor/cli.json .cursor/cli-config.json .cursor/hooks.json .gemini/settings.json .gemini/policies \
+    .config/opencode/opencode.json .config/opencode/opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc \
+    opencode.json opencode.jsonc";
 
 /// What tools fill, beside the directories of packages. Nobody opens a directory in there as a project.
 const STORES: [&str; 4] = [".cache", ".git", ".npm", ".terraform"];
@@ -67,7 +57,8 @@ pub fn holds_state(name: &str) -> bool {
 
 /// The project or home whose agent the file holds back, if it is such a file.
 pub fn restrained_by(file: &str) -> Option<&str> {
-    RESTRAINTS.iter().find_map(|name| file.strip_suffix(name)).filter(|directory| directory.ends_with('/'))
+    let holder = |name: &str| file.strip_suffix(name).or(path::parent(file)?.strip_suffix(name));
+    RESTRAINTS.split_ascii_whitespace().filter_map(holder).find(|directory| directory.ends_with('/'))
 }
 
 pub fn in_a_project() -> impl Iterator<Item = &'static str> {

@@ -97,6 +97,7 @@ fn simple_commands(command: &Value, arguments: Option<&Value>) -> Vec<Vec<String
     }
 }
 
+#[derive(Clone)]
 struct Shell<'a> {
     project: &'a str,
     directory: String,
@@ -109,15 +110,22 @@ impl Shell<'_> {
             let name = path::file_name(word).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
             is_among(RUNNERS, name)
         };
-        let mut words = words.iter();
+        if let [first, directory] = words
+            && first == "cd"
+        {
+            self.change_to(directory);
+            return None;
+        }
+        // A flag moves only its own command.
+        let (mut own, mut words) = (self.clone(), words.iter());
         while let Some(word) = words.next() {
-            if word == "cd" || word == "--directory" {
-                self.change_to(words.next()?);
+            if word == "--directory" {
+                own.change_to(words.next()?);
             } else if let Some(directory) = word.strip_prefix("--directory=") {
-                self.change_to(directory);
+                own.change_to(directory);
             } else if !is_runner(word) && !word.starts_with('-') && !word.contains('=') {
                 // Any other is a program that is sought on `PATH`.
-                let script = self.absolute(word).filter(|_| word.contains(['/', '.', '$', '~']))?;
+                let script = own.absolute(word).filter(|_| word.contains(['/', '.', '$', '~']))?;
                 match kernel.status(&script) {
                     // As after `uv --project`.
                     Ok(status) if status.kind.is_dir() => {}
