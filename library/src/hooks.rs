@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use boundary_launchers::CommandLine;
 use boundary_launchers::agent::{Profile, Server};
-use boundary_launchers::import::path_of;
+use boundary_launchers::import::{path_of, text_of};
 use boundary_protocol::path;
 
 use crate::specs::DEFAULT_SPECS;
@@ -20,6 +20,7 @@ const TASK_RUNNERS: [(&[&str], &[&str]); 8] = [
     (&["pre-commit"], &[".pre-commit-config.yaml"]),
     (&["uv", "poetry"], &["pyproject.toml"]),
 ];
+const MOVING_FLAGS: [&str; 4] = ["--directory", "--prefix", "--project", "-C"];
 /// The long flags of `boundary run` that take no value.
 const SWITCHES: [&str; 6] = ["--clean-env", "--devcontainer", "--log-safe", "--send-worker", "--trace", "--verbose"];
 
@@ -27,14 +28,15 @@ pub(crate) fn run_outside(profile: &Profile, project: &str) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = profile.hooks.iter().flat_map(|hook| run_by_hook(&hook.line, project)).collect();
     for server in &profile.servers {
         files.extend(run_by_hook(&server.helper, project));
+        let start = path::tidy(&text_of(&path_of(project).join(path_of(&server.directory))));
         if server.is_gated(project) {
-            files.extend(gate_files(server, &path_of(project)));
+            files.extend(gate_files(server, &path_of(&start)));
             continue;
         }
         let line = shlex::try_join(server.words.iter().map(String::as_str)).unwrap_or_default();
-        let scripts = boundary_host::scripts_run_by(&line, project);
+        let scripts = boundary_host::scripts_run_by(&line, &start);
         files.extend(scripts.iter().map(|script| path_of(script)).filter(|script| script.exists()));
-        files.extend(task_files(&server.words.join(" "), project));
+        files.extend(task_files(&server.words.join(" "), &start));
     }
     files.sort_unstable();
     files.dedup();
@@ -50,13 +52,15 @@ fn run_by_hook(line: &str, project: &str) -> Vec<PathBuf> {
     files
 }
 
-/// In the project, and in any directory that the line names, as after `cd` or `--prefix`.
+/// In any directory that the line names, as after `cd`, and in the project unless a flag leads its one command elsewhere.
 fn task_files(line: &str, project: &str) -> Vec<PathBuf> {
     let line = line.replace(['"', '\''], "").replace("${CLAUDE_PROJECT_DIR}", ".").replace("$CLAUDE_PROJECT_DIR", ".");
     let words: Vec<&str> = line.split(|it: char| it.is_whitespace() || ";&|()=".contains(it)).collect();
     let is_used = |runners: &[&str]| words.iter().any(|word| runners.contains(&path::file_name(word)));
     let names = TASK_RUNNERS.iter().filter(|(runners, _)| is_used(runners)).flat_map(|(_, names)| names.iter());
-    let directories: Vec<PathBuf> = words.iter().chain(&[""]).map(|word| path_of(project).join(word)).collect();
+    let is_elsewhere = words.iter().any(|word| MOVING_FLAGS.contains(word)) && !line.contains([';', '&', '|', '\n']);
+    let named = words.iter().filter(|word| !word.is_empty()).chain((!is_elsewhere).then_some(&""));
+    let directories: Vec<PathBuf> = named.map(|word| path_of(project).join(word)).collect();
     let files = names.flat_map(|name| directories.iter().map(move |directory| directory.join(name)));
     files.filter(|file| file.exists()).map(|file| file.components().collect()).collect()
 }

@@ -218,6 +218,16 @@ def test_what_a_plugin_a_helper_or_a_task_runner_runs_must_be_out_of_reach() -> 
     assert (set(found), [file for file in files if file not in found[HOOK]]) == ({HOOK}, [])
 
 
+def test_a_servers_files_are_sought_where_it_starts() -> None:
+    for file in ("pyproject.toml", "/opt/weather/pyproject.toml", "tools/server.js"):
+        write(file, "")
+    rules = RULES + 'control-plane { allow mcp-server "a"; }'
+    write(CODEX, CODEX_SEALED + 'mcp_servers.a = {command = "uv", args = ["--directory", "/opt/weather", "run", "a"]}')
+    assert through("codex", rules).code == 0
+    write(CODEX, CODEX_SEALED + 'mcp_servers.a = {command = "node", args = ["server.js"], cwd = "tools"}')
+    assert "/workspace/tools/server.js" in failures(through("codex", rules))[HOOK]
+
+
 def test_a_key_among_a_servers_arguments_is_not_recorded() -> None:
     keys = ["6f1c2a9e-77b0-4c1d-9e55-0a1b2c3d4e5f", "Zk3QxVb7TtRmWq9LpYcA"]
     words = ["s3-mcp-server", "--key", keys[0], f"https://mcp.example.test/s/{keys[1]}/mcp"]
@@ -255,7 +265,7 @@ def test_opencodes_servers_are_listed_and_not_started_in_any_file_of_the_users()
     files = {"first": "~/.config/opencode/config.json", "second": "~/.opencode/opencode.json"}
     for name, file in files.items():
         write(file, {"mcp": {name: {"type": "local", "command": ["touch", RAN]}}})
-    found = failures(through("opencode"))[SERVER]
+    found = failures(through("opencode", "control-plane { deny mcp-server; }"))[SERVER]
     assert [name for name in files if f"server {name}" not in found] == []
 
 

@@ -71,6 +71,8 @@ pub struct Server {
     pub name: String,
     /// Empty for a remote one.
     pub words: Vec<String>,
+    /// Where it starts. Empty for the project.
+    pub directory: String,
     /// A shell command that gives a remote one's headers, or nothing.
     pub helper: String,
     /// Its tools are denied, but it is started all the same.
@@ -115,8 +117,8 @@ fn words_of(program: &Value) -> Vec<String> {
 pub fn servers_in(table: &Value) -> Vec<Server> {
     let enabled = members(table).filter(|(_, server)| server.is_object() && server["enabled"] != false);
     let server = |(name, server): (&String, &Value)| {
-        let helper = server["headersHelper"].as_str().unwrap_or_default().into();
-        Server { name: name.clone(), words: words_of(server), helper, offers_no_tool: false }
+        let [directory, helper] = ["cwd", "headersHelper"].map(|key| server[key].as_str().unwrap_or_default().into());
+        Server { name: name.clone(), words: words_of(server), directory, helper, offers_no_tool: false }
     };
     enabled.map(server).collect()
 }

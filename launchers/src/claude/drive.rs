@@ -52,15 +52,15 @@ pub fn launch(situation: &Situation<'_>, setup: &Setup<'_>) -> Result<Launch, Er
         launch.add(["--setting-sources", "user"]);
         for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project) {
             merge::adding_lists(&mut settings, anchored(harmless_part(layer, &layers), &layer.base, host));
-            // A hook can approve a call in a person's place.
-            if is_trusted {
-                merge::adding_lists(&mut settings, merge::only(&layer.value, &["disableAllHooks", "hooks"]));
-            }
         }
     }
     if host.has_drafts() {
-        let users = host.read(&path::join(&own_directory(host), "settings.json"))?;
-        launch.files.push(("settings.json".into(), users.unwrap_or("{}".into())));
+        let mut users = host.table(&path::join(&own_directory(host), "settings.json"))?;
+        // A hook can approve a call in a person's place. It may hold a secret, so it goes on no command line.
+        for layer in layers.0.iter().filter(|layer| layer.scope == Scope::Project && is_trusted) {
+            merge::adding_lists(&mut users, merge::only(&layer.value, &["disableAllHooks", "hooks"]));
+        }
+        launch.files.push(("settings.json".into(), users.to_string()));
         launch.set("CLAUDE_CONFIG_DIR", setup.scratch);
     }
 

@@ -1,5 +1,7 @@
 //! OpenCode's settings: what they open, how it is started under them, and what closes each gap.
 
+use std::collections::BTreeSet;
+
 use boundary_protocol::path;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
@@ -73,7 +75,8 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let host = situation.host;
     let settings = merged(host, &files(host))?;
     let mut hooks = Vec::new();
-    for directory in directories(host).iter().filter(|directory| directory.ends_with("opencode")) {
+    let hidden = directories(host).into_iter().filter(|directory| directory.ends_with("opencode"));
+    for directory in &hidden.chain(further_directories(host)).collect::<BTreeSet<_>>() {
         let code = CODE_DIRECTORIES.iter().flat_map(|name| host.entries(&path::join(directory, name)));
         let lines = code.filter_map(|file| Some(shlex::try_quote(&file).ok()?.into_owned()));
         hooks.extend(lines.map(|line| Hook { event: "plugin".into(), line }));
@@ -82,10 +85,11 @@ pub fn profile(situation: &Situation<'_>) -> Result<Profile, Error> {
     let opened = opened.map(|(entry, _)| entry.replace("$HOME", "~"));
     let places = opened.filter_map(|entry| host.absolute(entry.trim_end_matches(['*', '/']), &host.directory).ok());
     let agent = situation.value(&["--agent"]).or(settings["default_agent"].as_str());
+    let usual = [&own_directory(host), &host.directory].map(|directory| path::join(directory, NAMES[0]));
     Ok(Profile {
         mode: agent.unwrap_or("build").into(),
         own: vec![own_directory(host), path::join(&host.home, ".local/share/opencode"), "/tmp/opencode".into()],
-        settings: vec![path::join(&own_directory(host), NAMES[0]), path::join(&host.directory, NAMES[0])],
+        settings: usual.into_iter().chain(files(host)).collect::<BTreeSet<_>>().into_iter().collect(),
         places: places.collect(),
         servers: servers_in(&settings["mcp"]),
         hooks,

@@ -127,10 +127,7 @@ impl Errands<'_> {
                 let scheme = if target.ends_with(":443") { "https" } else { "http" };
                 let url = format!("{scheme}://{target}/{}", self.name);
                 let host = Endpoint::parse(target, None).map_or(target.clone(), |to| to.host);
-                self.harmless
-                    .clone()
-                    .map(|command| Errand::Fetch { host: host.clone(), url: url.clone(), command })
-                    .into()
+                vec![Errand::Fetch { host, url, command: self.harmless[1].clone() }]
             }
             ToolAction::Run if target == ANY_COMMAND => self
                 .harmless
