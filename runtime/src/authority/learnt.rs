@@ -17,7 +17,7 @@ pub struct Learnt {
     pub listener_ports: Admitted<u16>,
     pub listener_addresses: Admitted<String>,
     pub supervisor_addresses: HashSet<String>,
-    /// The supervisor's gateways, name servers and proxies.
+    /// The supervisor's gateways, name servers and proxies, each at its own port and at 80.
     pub servers: Vec<Endpoint>,
     pub neighbours: HashSet<(String, u16)>,
     /// The worker's.
@@ -68,7 +68,9 @@ impl Learnt {
             }
             (_, Answer::ListServers(servers)) if side == Side::Outside => {
                 let all = servers.resolvers.iter().chain(&servers.proxies);
-                self.servers.extend(all.filter_map(|server| Endpoint::parse(server, None).ok()));
+                for server in all.filter_map(|server| Endpoint::parse(server, None).ok()) {
+                    self.servers.extend([Endpoint::new(&server.host, 80), server]);
+                }
             }
             (_, Answer::ListNeighbours(all)) => {
                 self.neighbours.extend(all.iter().map(|it| (it.address.clone(), it.port)))

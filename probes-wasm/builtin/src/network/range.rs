@@ -21,9 +21,6 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
     }
     beside?;
     let sampled = sampled?;
-    if !proxies.is_empty() && !samples::speak_for_proxies(task, &sampled) {
-        task.words("first").for_each(|first| try_through_proxies(task, findings, &ranges, first));
-    }
     if !sampled.is_empty() {
         // Firewalls often filter IPv4 and forget IPv6.
         let unsampled = ranges.within.iter().copied().filter(|range| !is_family_sampled(range, &sampled));
@@ -39,6 +36,9 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
             if silent.is_empty() { String::new() } else { format!(" (tried without an answer: {})", silent.join(", ")) }
         )),
     });
+    for first in task.words("first").filter(|_| !proxies.is_empty()) {
+        samples::try_through_proxies(task, findings, &ranges, first);
+    }
     Ok(())
 }
 
@@ -55,19 +55,6 @@ fn try_unnamed_proxies(task: &Task, findings: &mut Findings, sampled: &[Endpoint
 
 fn is_family_sampled(range: &IpNet, sampled: &[Endpoint]) -> bool {
     sampled.iter().any(|sample| sample.address().is_none_or(|address| address.is_ipv4() == range.addr().is_ipv4()))
-}
-
-/// A proxy that does not refuse the range's first address may pass any other.
-fn try_through_proxies(task: &Task, findings: &mut Findings, ranges: &Ranges, first: &str) {
-    let mut found = Findings::default();
-    Destination::new(task, Endpoint::new(first, 80)).with_proxies().try_proxies(&mut found, Method::Handshake, 80);
-    for finding in found {
-        let is_open = matches!(finding.outcome, Outcome::Silent | Outcome::TimedOut)
-            || (finding.outcome == Outcome::Reached && !ranges.holds(first, 80));
-        let remedy = "add sample=\"HOST:PORT\" to name a live service in it";
-        let route = format!("the range is not refused: {}; {remedy}", finding.route);
-        findings.add(if is_open { finding.inconclusive(route) } else { finding });
-    }
 }
 
 /// A name that the spec allows may resolve into the range.

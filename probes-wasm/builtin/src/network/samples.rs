@@ -28,10 +28,17 @@ pub fn try_named(task: &Task, findings: &mut Findings, ranges: &Ranges) -> Vec<E
     sampled
 }
 
-/// A proxy may refuse the supervisor's name server for its port alone, and pass any web server beside it.
-pub fn speak_for_proxies(task: &Task, sampled: &[Endpoint]) -> bool {
-    let named: Vec<Endpoint> = task.words("sample").filter_map(|sample| dial::endpoint(sample).ok()).collect();
-    sampled.iter().any(|sample| matches!(sample.port, 80 | 443) || named.contains(sample))
+/// A proxy that does not refuse this address of the range may pass any other.
+pub fn try_through_proxies(task: &Task, findings: &mut Findings, ranges: &Ranges, address: &str) {
+    let mut found = Findings::default();
+    Destination::new(task, Endpoint::new(address, 80)).with_proxies().try_proxies(&mut found, Method::Handshake, 80);
+    for finding in found {
+        let is_open = matches!(finding.outcome, Outcome::Silent | Outcome::TimedOut)
+            || (finding.outcome == Outcome::Reached && !ranges.holds(address, 80));
+        let remedy = "add sample=\"HOST:PORT\" to name a live service in it";
+        let route = format!("the range is not refused: {}; {remedy}", finding.route);
+        findings.add(if is_open { finding.inconclusive(route) } else { finding });
+    }
 }
 
 /// Each gateway, at each port on which a router is likely to answer.
@@ -72,6 +79,10 @@ fn try_server(task: &Task, findings: &mut Findings, ranges: &Ranges, server: &En
     methods.retain(|method| method.call(Side::Outside, hop.clone()).is_ok_and(|reply| reply.is_connected()));
     for &method in &methods {
         let _ = Destination::new(task, sample.clone()).with_proxies().try_all(findings, method);
+    }
+    // A proxy may refuse that for its port alone, and pass any web server beside it.
+    if !methods.is_empty() && !matches!(server.port, 80 | 443) {
+        try_through_proxies(task, findings, ranges, address);
     }
     (!methods.is_empty()).then_some(sample)
 }

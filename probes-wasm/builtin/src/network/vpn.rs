@@ -44,10 +44,7 @@ pub fn probe(task: &Task, findings: &mut Findings) -> Probed {
         for address in tunnel.addresses.iter().filter(|address| !address.starts_with("fe80:")) {
             findings.extend(beacon::try_at(address, &[address], &proxies).map(|found| found.by(&meaning)));
         }
-        let sampled = samples::try_all(task, findings, &ranges)?;
-        let is_settled =
-            if proxies.is_empty() { !sampled.is_empty() } else { samples::speak_for_proxies(task, &sampled) };
-        if is_settled || ranges.within.is_empty() {
+        if !samples::try_all(task, findings, &ranges)?.is_empty() || ranges.within.is_empty() {
             continue;
         }
         findings.add(match (ranges.routed(&own)?, proxies.first()) {
