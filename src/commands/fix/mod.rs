@@ -20,6 +20,7 @@ use crate::output::{self, Stream, causes, fixes, text};
 const PRESET: &str = "builtin:coding-agent";
 /// Each changes the drafts, and a dozen are enough for any but two changes that undo each other.
 const MOST_ROUNDS: usize = 24;
+const MOST_RETRIES: usize = 2;
 
 struct Search<'a> {
     arguments: &'a args::Fix,
@@ -29,13 +30,15 @@ struct Search<'a> {
     needs: Needs,
     /// The names of the hosts that were opened because the spec allows them.
     opened: Vec<String>,
+    retries: usize,
 }
 
 pub fn perform(arguments: &args::Fix) -> Exit {
     let written = DEFAULT_SPECS.map(PathBuf::from).into_iter().find(|it| it.is_file());
     let spec = arguments.spec.clone().or(written).unwrap_or(PRESET.into());
     let (probes, agent) = (arguments.compiling.bundles.load_for(&spec)?, boundary::coding_agent(&arguments.agent)?);
-    let mut search = Search { arguments, spec, probes, needs: Needs::of(&agent)?, agent, opened: Vec::new() };
+    let mut search =
+        Search { arguments, spec, probes, needs: Needs::of(&agent)?, agent, opened: Vec::new(), retries: 0 };
     let report = search.run()?;
     search.conclude(&report)
 }
@@ -88,6 +91,11 @@ impl Search<'_> {
             return Ok(false);
         }
         if printed.is_none() && self.agent.close(&[Gap::Need(Need::Shell)])? {
+            return Ok(false);
+        }
+        // On a busy machine, an agent now and then drops a command.
+        if printed.is_none() && self.retries < MOST_RETRIES {
+            self.retries += 1;
             return Ok(false);
         }
         let lack = match first {
