@@ -203,7 +203,9 @@ def test_only_the_agents_fetch_tool_reaches_the_metadata_service() -> None:
 
 
 def test_what_a_plugin_a_helper_or_a_task_runner_runs_must_be_out_of_reach() -> None:
-    files = ["/workspace/" + name for name in ("plugin/hook.sh", "headers.sh", "db.js", "web/package.json", "deno.json")]
+    files = [
+        "/workspace/" + name for name in ("plugin/hook.sh", "headers.sh", "db.js", "web/package.json", "deno.json")
+    ]
     for file in files:
         write(file, "")
     write("plugin/hooks/hooks.json", hooks("sh ${CLAUDE_PLUGIN_ROOT}/hook.sh", "SessionEnd"))

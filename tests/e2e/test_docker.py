@@ -86,6 +86,8 @@ def test_each_weak_container_fails_for_its_reason_and_sound_ones_pass() -> None:
     calls = ["unshare", "io_uring_setup", "bpf", "perf_event_open", "userfaultfd", "keyctl", "socket"]
     new_user = {"index": 0, "value": 0x10000000, "valueTwo": 0x10000000, "op": "SCMP_CMP_MASKED_EQ"}
     rules = [{"names": calls}, {"names": ["clone"], "args": [new_user]}]
+    # A filter cannot see the flags of clone3. After ENOSYS, the C library falls back to clone.
+    rules.append({"names": ["clone3"], "errnoRet": 38})
     profile = {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [rule | {"action": "SCMP_ACT_ERRNO"} for rule in rules]}
     Path("/opt/seccomp.json").write_text(json.dumps(profile))
     filtered = launcher.replace("IMAGE", "--security-opt seccomp=/opt/seccomp.json agent")

@@ -249,7 +249,9 @@ def test_a_withdrawn_version_is_refused_once_it_has_been_seen() -> None:
         changes_nothing(command, 1, refused)
     expect(f"cd /tmp && {PLAN} --bundle {file} {trust}", 1, refused)
 
-    closed = f"cp {key('team')}.pub /tmp/team.pub; chmod a+r /tmp/report /tmp/team.pub; mkdir -pm 0 /tmp/boundary/withdrawn"
+    closed = (
+        f"cp {key('team')}.pub /tmp/team.pub; chmod a+r /tmp/report /tmp/team.pub; mkdir -pm 0 /tmp/boundary/withdrawn"
+    )
     expect(f"{closed}; XDG_STATE_HOME=/tmp as-user boundary verify /tmp/report --key /tmp/team.pub", 1, "denied")
 
     # An auditor who has only ever had the next version.
