@@ -20,6 +20,7 @@ const TASK_RUNNERS: [(&[&str], &[&str]); 8] = [
     (&["pre-commit"], &[".pre-commit-config.yaml"]),
     (&["uv", "poetry"], &["pyproject.toml"]),
 ];
+/// Each has a task runner work in another directory.
 const MOVING_FLAGS: [&str; 4] = ["--directory", "--prefix", "--project", "-C"];
 /// The long flags of `boundary run` that take no value.
 const SWITCHES: [&str; 6] = ["--clean-env", "--devcontainer", "--log-safe", "--send-worker", "--trace", "--verbose"];

@@ -26,7 +26,7 @@ pub struct Digest {
     /// The number of waived results. Absent in summaries before release 0.3.0.
     #[serde(default)]
     pub(crate) waived: usize,
-    /// Absent in those too.
+    /// Those that made the report, for `merge` to hold against withdrawals. Absent before release 0.3.0.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bundles: Vec<BundleUse>,
 }

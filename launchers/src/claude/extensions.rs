@@ -64,8 +64,8 @@ struct Plugin {
 impl Plugin {
     fn at(host: &Host, directory: &str, name: Option<&str>) -> Result<Self, Error> {
         let manifest = host.json(&path::join(directory, ".claude-plugin/plugin.json"))?;
-        let name = name.or(manifest["name"].as_str()).unwrap_or(path::file_name(directory));
-        Ok(Self { name: name.into(), directory: directory.into(), manifest: manifest.clone() })
+        let name = name.or(manifest["name"].as_str()).unwrap_or(path::file_name(directory)).to_owned();
+        Ok(Self { name, directory: directory.into(), manifest })
     }
 
     /// The tables in its usual file, and those that its manifest holds or names.

@@ -20,6 +20,7 @@ use crate::output::{self, Stream, causes, fixes, text};
 const PRESET: &str = "builtin:coding-agent";
 /// Each changes the drafts, and a dozen are enough for any but two changes that undo each other.
 const MOST_ROUNDS: usize = 24;
+/// Of a trial command that did not run, once no setting is left to change.
 const MOST_RETRIES: usize = 2;
 
 struct Search<'a> {

@@ -85,7 +85,7 @@ fn parse(file: &str, text: &str) -> Option<Value> {
     jsonc_parser::parse_to_serde_value(text, &ParseOptions::default()).ok()
 }
 
-/// The words of each.
+/// The words of each simple command in one setting.
 fn simple_commands(command: &Value, arguments: Option<&Value>) -> Vec<Vec<String>> {
     let words = |list: &Value| -> Vec<String> {
         list.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from).collect()
@@ -97,6 +97,7 @@ fn simple_commands(command: &Value, arguments: Option<&Value>) -> Vec<Vec<String
     }
 }
 
+/// Where the commands of one setting are, as they run one after another.
 #[derive(Clone)]
 struct Shell<'a> {
     project: &'a str,
